@@ -1,0 +1,49 @@
+"""Losses on a subset of the nodes. `nodes` lists distinct rows; the others get no gradient."""
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Indices
+from minignn.engine.activations import sigmoid
+
+
+def softmax(Z: Dense) -> Dense:
+    """Each row of logits as probabilities."""
+    return np.exp(_log_softmax(Z))
+
+
+def _log_softmax(Z: Dense) -> Dense:
+    Z = np.asfortranarray(Z)  # NumPy reduces short rows far faster in this layout
+    Z = Z - Z.max(axis=1, keepdims=True)  # the same probabilities, and exp cannot overflow
+    return Z - np.log(np.exp(Z).sum(axis=1, keepdims=True))
+
+
+def softmax_cross_entropy(
+    logits: Dense, *, labels: Indices, nodes: Indices
+) -> tuple[Dense, Backward]:
+    """The mean over `nodes` of -log softmax(logits)[label], for (n,) labels."""
+    log_p = _log_softmax(logits[nodes])  # (m, k)
+    m = len(log_p)
+    right = np.arange(m), labels[nodes]
+
+    def backward(dloss: float = 1.0) -> Dense:
+        error = np.exp(log_p)  # softmax - one-hot
+        error[right] -= 1
+        dlogits = np.zeros_like(logits)  # (n, k)
+        dlogits[nodes] = error * (float(dloss) / m)
+        return dlogits
+
+    return -log_p[right].mean(), backward
+
+
+def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
+    """The mean of -y log p - (1 - y) log(1 - p), p = sigmoid(logits), for (n, k) labels of 0/1."""
+    Z, Y = logits[nodes], labels[nodes].astype(logits.dtype)  # (m, k)
+    softplus = Z.clip(0, np.inf) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), safely
+
+    def backward(dloss: float = 1.0) -> Dense:
+        p, _ = sigmoid(Z)
+        dlogits = np.zeros_like(logits)  # (n, k)
+        dlogits[nodes] = (p - Y) * (float(dloss) / Z.size)
+        return dlogits
+
+    return (softplus - Y * Z).mean(), backward

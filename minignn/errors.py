@@ -1,0 +1,27 @@
+"""The exception for a user's mistake, and the checks that most often raise it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """A file, graph or setting cannot be used. The message is one line, with the remedy."""
+
+
+class Diverged(InputError):
+    """Training reached a loss that is not finite."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest known one."""
+    names = list(known)
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    remedy = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    return InputError(f"unknown {kind} {name!r}; {remedy}")
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")

@@ -1,0 +1,65 @@
+"""DAGNN (Liu et al. 2020): each node chooses how much to take from each number of hops."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.engine import propagate, sigmoid
+from minignn.models.base import Shapes, Watch, ignore
+from minignn.models.decoupled import Decoupled
+
+
+def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
+    """Scale each row by a score of its own: G = sigmoid(Z s) ⊙ Z, for s of shape (k, 1)."""
+    score, sigmoid_back = sigmoid(Z @ s)  # (n, 1)
+
+    def backward(dG: Dense) -> tuple[Dense, Dense]:
+        dscore = np.einsum("ik,ik->i", dG, Z)[:, None]  # (n, 1)
+        dZs = sigmoid_back(dscore)
+        dZ = score * dG + np.dot(dZs, s.T)  # Z is both the value and what is scored
+        return dZ, Z.T @ dZs
+
+    return score * Z, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class DAGNN(Decoupled):
+    """logits = Σ_k sigmoid(Z_k s) ⊙ Z_k, where Z_k = P^k f(X) and k runs from 0 to `layers`."""
+
+    layers: int = 10
+    dropout: float = 0.8
+
+    @property
+    def reach(self) -> int:
+        return self.layers
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        return {**super().shapes(n_features, n_classes), "s": (n_classes, 1)}
+
+    def decay(self, name: str) -> float:
+        return self.weight_decay
+
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        Z, f_back = self.f.forward(params, X, P, rng)
+        logits, backs = np.zeros_like(Z), {}
+        for k in range(self.layers + 1):
+            Z, propagate_back = propagate(Z, P=P, steps=min(k, 1))  # Z_0 is f(X) itself
+            G, gate_back = gate(Z, params["s"])
+            logits += G
+            backs[k] = propagate_back, gate_back
+            watch("H", k, Z)
+
+        def backward(dlogits: Dense) -> Params:
+            dZ, ds = np.zeros_like(dlogits), np.zeros_like(params["s"])
+            for k, (propagate_back, gate_back) in reversed(backs.items()):
+                dZ_from_gate, ds_from_gate = gate_back(dlogits)
+                dZ = dZ + dZ_from_gate  # Z_k fed its gate and Z_(k+1)
+                ds += ds_from_gate
+                watch("dH", k, dZ)
+                dZ = propagate_back(dZ)
+            return {**f_back(dZ), "s": ds}
+
+        return logits, backward

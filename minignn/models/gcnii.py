@@ -1,0 +1,125 @@
+"""GCNII (Chen et al. 2020): a GCN with an initial residual and identity mapping."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.engine import (
+    dense,
+    dropout,
+    fan_in_uniform,
+    identity_map,
+    initial_residual,
+    propagate,
+    relu,
+    soft_threshold,
+)
+from minignn.models.base import Base, Shapes, Watch, ignore
+
+
+def gcnii_convolution(
+    H: Dense, H0: Dense, W: Dense, *, P: Sparse, alpha: float, beta: float
+) -> tuple[Dense, Backward]:
+    """Z = ((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W)."""
+    PH, propagate_back = propagate(H, P=P)
+    S, residual_back = initial_residual(PH, H0, alpha=alpha)
+    Z, identity_back = identity_map(S, W, beta=beta)
+
+    def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
+        dS, dW = identity_back(dZ)
+        dPH, dH0 = residual_back(dS)
+        dH = propagate_back(dPH)
+        return dH, dH0, dW
+
+    return Z, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class GCNII(Base):
+    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W)), between two dense layers."""
+
+    layers: int = 16
+    hidden: int = 64
+    alpha: float = 0.1
+    lam: float = 0.5
+    dropout: float = 0.6
+    layer_decay: float = 0.01  # weight_decay is for the two dense layers
+    initial_residual: bool = True  # off: α = 0
+    identity_mapping: bool = True  # off: β = 1
+    skip: bool = False  # add each layer's input before σ, as the paper does on PPI
+    activation: Literal["relu", "soft-threshold"] = "relu"
+    threshold: float = 1e-3
+    epochs: int = 1500
+
+    @property
+    def reach(self) -> int:
+        return self.layers
+
+    def coefficients(self, l: int) -> tuple[float, float]:
+        """α, and β_l = ln(λ / l + 1): deeper layers stay nearer the identity."""
+        alpha = self.alpha if self.initial_residual else 0.0
+        beta = math.log(self.lam / l + 1) if self.identity_mapping else 1.0
+        return alpha, beta
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        d = self.hidden
+        first = {"W_in": (n_features, d), "b_in": (d,)}
+        last = {"W_out": (d, n_classes), "b_out": (n_classes,)}
+        return {**first, **{f"W{l}": (d, d) for l in range(1, self.layers + 1)}, **last}
+
+    def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        fan_in = shapes["W_in"][0] if name.endswith("_in") else self.hidden
+        return fan_in_uniform(shapes[name], rng, fan_in=fan_in)
+
+    def decay(self, name: str) -> float:
+        return self.weight_decay if name.endswith(("_in", "_out")) else self.layer_decay
+
+    def convolve(self, l: int, H: Dense, H0: Dense, W: Dense, P: Sparse) -> tuple[Dense, Backward]:
+        """Layer l before its activation. GCNII* changes this."""
+        alpha, beta = self.coefficients(l)
+        return gcnii_convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
+
+    def activate(self, Z: Dense) -> tuple[Dense, Backward]:
+        if self.activation == "relu":
+            return relu(Z)
+        H, backward = soft_threshold(Z, self.threshold)
+        return H, lambda dH: backward(dH)[0]  # the threshold is a setting, not a parameter
+
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        rate = self.dropout
+        Z, in_back = dense(X, params["W_in"], params["b_in"], rate=rate, rng=rng, is_data=True)
+        H0, relu_back = relu(Z)
+        watch("H", 0, H0)
+
+        H, backs = H0, {}
+        for l in range(1, self.layers + 1):
+            D, dropout_back = dropout(H, rate=rate, rng=rng)  # H0 is not dropped out
+            Z, convolve_back = self.convolve(l, D, H0, params[f"W{l}"], P)
+            H, activate_back = self.activate(Z + D if self.skip else Z)
+            backs[l] = dropout_back, convolve_back, activate_back
+            watch("H", l, H)
+        logits, out_back = dense(H, params["W_out"], params["b_out"], rate=rate, rng=rng)
+
+        def backward(dlogits: Dense) -> Params:
+            grads = {}
+            dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
+
+            dH0 = np.zeros_like(H0)  # every layer read H0, so its gradient is a sum over layers
+            for l, (dropout_back, convolve_back, activate_back) in reversed(backs.items()):
+                watch("dH", l, dH)
+                dZ = activate_back(dH)
+                dD, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
+                dH0 += dH0_from_layer
+                dH = dropout_back(dD + dZ if self.skip else dD)
+            dH0 += dH  # H0 was also the first layer's H
+
+            watch("dH", 0, dH0)
+            _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))
+            return grads
+
+        return logits, backward

@@ -1,0 +1,117 @@
+"""ISTA, the algorithm that GCNII's layer resembles, and LISTA, the same with learned weights.
+
+The LASSO seeks a sparse x that minimises ½ ‖B x - y‖² + lam ‖x‖₁. Signals are rows here:
+B is (m, d), Y is (n, m) and X is (n, d). A single signal may be a vector.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Params
+from minignn.engine import Adam, identity_map, initial_residual, linear, soft_threshold
+from minignn.errors import InputError, require_count
+from minignn.models.base import Watch, ignore
+
+
+def lasso_objective(X: Dense, Y: Dense, *, B: Dense, lam: float) -> Dense:
+    """½ ‖B x - y‖² + lam ‖x‖₁, for each signal."""
+    return 0.5 * ((X @ B.T - Y) ** 2).sum(axis=-1) + lam * np.abs(X).sum(axis=-1)
+
+
+def safe_step(B: Dense) -> float:
+    """1 / ‖B‖₂², a step size at which ISTA never climbs."""
+    return 1 / float(np.linalg.norm(B, 2)) ** 2
+
+
+def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense:
+    """x ← S_(step lam)(x - step B.T B x + step B.T y), written with GCNII's own ops."""
+    W = np.eye(B.shape[1], dtype=B.dtype) - B.T @ B  # (1 - step) I + step W = I - step B.T B
+    mapped, _ = identity_map(2 * X, W, beta=step)
+    mixed, _ = initial_residual(mapped, 2 * step * (Y @ B), alpha=0.5)  # the ½ undoes each 2
+    return soft_threshold(mixed, step * lam)[0]
+
+
+def ista_iterates(Y: Dense, *, B: Dense, lam: float, step: float | None = None) -> Iterator[Dense]:
+    """The endless sequence X_1, X_2, ... from X_0 = 0."""
+    step = safe_step(B) if step is None else step
+    X = np.zeros_like(Y @ B)
+    while True:
+        X = ista_step(X, Y, B=B, lam=lam, step=step)
+        yield X
+
+
+def ista(Y: Dense, *, B: Dense, lam: float, tol: float = 1e-9, max_steps: int = 1_000_000) -> Dense:
+    """Solve the LASSO, until no entry moves by more than `tol` times the step size."""
+    step, previous = safe_step(B), np.inf
+    Y, B = np.asarray(Y, np.float64), np.asarray(B, np.float64)
+    for X in islice(ista_iterates(Y, B=B, lam=lam, step=step), max_steps):
+        if np.abs(X - previous).max() <= tol * step:
+            return X
+        previous = X
+    raise InputError(f"ISTA did not converge in {max_steps} steps; raise max_steps or tol")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LISTA:
+    """X ← S_θt(X W + Y V), `steps` times from 0 (Gregor and LeCun 2010). W, V and θ are learned."""
+
+    steps: int = 10
+
+    def __post_init__(self) -> None:
+        require_count("steps", self.steps)
+
+    def init(self, B: Dense, lam: float) -> Params:
+        """The parameters at which LISTA is ISTA. Learning log θ keeps θ positive."""
+        step = safe_step(B)
+        return {
+            "W": np.eye(B.shape[1], dtype=B.dtype) - step * B.T @ B,  # (d, d)
+            "V": step * B,  # (m, d)
+            "log_theta": np.full(self.steps, np.log(step * lam), B.dtype),
+        }
+
+    def forward(self, params: Params, Y: Dense, *, watch: Watch = ignore) -> tuple[Dense, Backward]:
+        """The (n, d) estimates of (n, m) measurements, and their backward pass."""
+        theta = np.exp(params["log_theta"])
+        H0, input_back = linear(Y, params["V"], is_data=True)
+        X, backs = np.zeros_like(H0), {}
+        for t in range(self.steps):
+            XW, linear_back = linear(X, params["W"])
+            X, threshold_back = soft_threshold(XW + H0, theta[t])
+            backs[t] = linear_back, threshold_back
+            watch("H", t + 1, X)
+
+        def backward(dX: Dense) -> Params:
+            # Every step used the same W and H0, so their gradients are sums over the steps.
+            dW, dH0, dtheta = np.zeros_like(params["W"]), np.zeros_like(H0), np.zeros_like(theta)
+            for t, (linear_back, threshold_back) in reversed(backs.items()):
+                watch("dH", t + 1, dX)
+                dZ, dtheta[t] = threshold_back(dX)
+                dX, dW_from_step = linear_back(dZ)
+                dW += dW_from_step
+                dH0 += dZ
+            _, dV = input_back(dH0)
+            return {"W": dW, "V": dV, "log_theta": dtheta * theta}
+
+        return X, backward
+
+    def train(
+        self,
+        params: Params,
+        Y: Dense,
+        X: Dense,
+        rng: np.random.Generator,
+        *,
+        updates: int = 2000,
+        batch: int = 128,
+        lr: float = 3e-3,
+    ) -> Params:
+        """Lower the mean squared error to the true signals X, by Adam on random batches."""
+        adam = Adam(params, lr=lr)
+        for _ in range(updates):
+            rows = rng.integers(len(Y), size=batch)
+            estimate, backward = self.forward(params, Y[rows])
+            params = adam.step(params, backward(2 * (estimate - X[rows]) / estimate.size))
+        return params

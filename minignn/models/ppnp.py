@@ -1,0 +1,73 @@
+"""PPNP (Gasteiger et al. 2019): the limit of APPNP, by a sparse solve."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.errors import InputError
+from minignn.models.base import Watch, ignore
+from minignn.models.decoupled import Decoupled
+
+MAX_NODES = 25_000  # the LU factors of a well-connected graph grow as n²
+
+
+def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
+    """Z = alpha (I - (1 - alpha) P)^-1 H0, without forming the inverse."""
+    if len(H0) > MAX_NODES:
+        raise InputError(f"PPNP takes up to {MAX_NODES:,} nodes, not {len(H0):,}; use APPNP")
+    values = (1 - alpha) * P.data.astype(np.float64)
+    lu = _factorise(values.tobytes(), np.int32(P.indices).tobytes(), np.int32(P.indptr).tobytes())
+
+    def backward(dZ: Dense) -> Dense:
+        # The transpose of an inverse is the inverse of the transpose.
+        return (alpha * lu.solve(dZ, trans="T")).astype(dZ.dtype, order="C")
+
+    return (alpha * lu.solve(H0)).astype(H0.dtype, order="C"), backward
+
+
+@lru_cache(maxsize=2)
+def _factorise(values: bytes, indices: bytes, indptr: bytes) -> Any:
+    """The LU factors of I - M. The key is all of M's content, so they are never stale."""
+    from scipy.sparse.linalg import splu
+
+    columns, starts = np.frombuffer(indices, np.int32), np.frombuffer(indptr, np.int32)
+    n = len(starts) - 1
+    M = sp.csr_array((np.frombuffer(values), columns, starts), shape=(n, n))
+    system = (sp.eye_array(n) - M).tocsc()
+    # An M-matrix needs no pivoting, so the ordering that keeps the factors sparse can stand.
+    return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPNP(Decoupled):
+    """logits = α (I - (1 - α) P)^-1 f(X). The one solve stands for any depth."""
+
+    layers: int = 1
+    alpha: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.alpha == 0:
+            raise InputError("PPNP needs alpha above 0, since I - P has no inverse")
+        if self.layers != 1:
+            raise InputError("PPNP has no depth to set; use APPNP for a chosen number of steps")
+
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        H0, f_back = self.f.forward(params, X, P, rng)
+        watch("H", 0, H0)
+        logits, pagerank_back = pagerank(H0, P=P, alpha=self.alpha)
+        watch("H", 1, logits)
+
+        def backward(dlogits: Dense) -> Params:
+            watch("dH", 1, dlogits)
+            dH0 = pagerank_back(dlogits)
+            watch("dH", 0, dH0)
+            return f_back(dH0)
+
+        return logits, backward

@@ -1,0 +1,70 @@
+"""A GCN with residual connections, as the GCNII paper writes it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.engine import dense, dropout, fan_in_uniform, linear, propagate, relu
+from minignn.models.base import Base, Shapes, Watch, ignore
+
+
+def residual_convolution(H: Dense, W: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
+    """Z = (P H + H) W: twice a step of the lazy random walk, then the weights."""
+    PH, propagate_back = propagate(H, P=P)
+    Z, linear_back = linear(PH + H, W)
+
+    def backward(dZ: Dense) -> tuple[Dense, Dense]:
+        dS, dW = linear_back(dZ)
+        return propagate_back(dS) + dS, dW  # H was used twice
+
+    return Z, backward
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResGCN(Base):
+    """H ← σ((P H + H) W), between two dense layers."""
+
+    hidden: int = 64
+
+    @property
+    def reach(self) -> int:
+        return self.layers
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        d = self.hidden
+        stack = {f"W{l}": (d, d) for l in range(1, self.layers + 1)}
+        return {"W_in": (n_features, d), **stack, "W_out": (d, n_classes)}
+
+    def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        # P + I doubles a smooth signal, so Glorot's larger weights overflow in a deep stack.
+        return fan_in_uniform(shapes[name], rng, fan_in=shapes[name][0])
+
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        Z, in_back = dense(X, params["W_in"], rate=self.dropout, rng=rng, is_data=True)
+        H, first_relu_back = relu(Z)
+        watch("H", 0, H)
+
+        backs = {}
+        for l in range(1, self.layers + 1):
+            D, dropout_back = dropout(H, rate=self.dropout, rng=rng)
+            Z, convolve_back = residual_convolution(D, params[f"W{l}"], P=P)
+            H, relu_back = relu(Z)
+            backs[l] = dropout_back, convolve_back, relu_back
+            watch("H", l, H)
+        logits, out_back = dense(H, params["W_out"], rate=self.dropout, rng=rng)
+
+        def backward(dlogits: Dense) -> Params:
+            grads = {}
+            dH, grads["W_out"] = out_back(dlogits)
+            for l, (dropout_back, convolve_back, relu_back) in reversed(backs.items()):
+                watch("dH", l, dH)
+                dD, grads[f"W{l}"] = convolve_back(relu_back(dH))
+                dH = dropout_back(dD)
+            watch("dH", 0, dH)
+            _, grads["W_in"] = in_back(first_relu_back(dH))
+            return grads
+
+        return logits, backward

@@ -1,0 +1,51 @@
+"""GraphSAGE (Hamilton et al. 2017) with the mean aggregator and neighbour sampling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
+from minignn.engine import dense, propagate
+from minignn.graph import as_adjacency, normalise_rows, row_of_entries, select_entries
+from minignn.models.base import Shapes, layer_sizes
+from minignn.models.gcn import GCN
+
+
+def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Sparse:
+    """The mean over at most `samples` neighbours of each node, drawn without replacement."""
+    rows = row_of_entries(P)
+    crowded = np.flatnonzero((np.diff(P.indptr) > samples)[rows])  # entries of overfull rows
+    # Sorting by row + a random fraction shuffles each row; then keep the start of each.
+    shuffled = crowded[np.argsort(rows[crowded] + rng.random(len(crowded)))]
+    keep = np.ones(P.nnz, dtype=bool)
+    keep[shuffled] = crowded - P.indptr[rows[crowded]] < samples
+    return normalise_rows(select_entries(P, keep))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphSAGE(GCN):
+    """H ← σ(H W1 + mean of sampled neighbours(H) W2). A layer's W is [W1, W2]."""
+
+    hidden: int = 64
+    first_samples: int = 25  # neighbours in layer 1
+    samples: int = 10  # and in each later layer; evaluation takes them all
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
+        return {f"W{l}": (d, 2 * k) for l, (d, k) in sizes.items()}
+
+    def normalise(self, A: Sparse) -> Sparse:
+        """The plain mean over all neighbours: no loops, and edge weights play no part."""
+        return normalise_rows(as_adjacency(A).sign())
+
+    def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
+        if rng is not None:
+            P = sample_neighbours(P, self.first_samples if l == 1 else self.samples, rng)
+        Y, dense_back = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
+        HW1, HW2 = np.hsplit(Y, 2)
+        mean, propagate_back = propagate(HW2, P=P)
+
+        def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
+            return dense_back(np.hstack([dZ, propagate_back(dZ)]))
+
+        return HW1 + mean, backward

@@ -1,0 +1,6 @@
+"""Training, scoring and applying a model."""
+
+from minignn.training.loop import Epoch, Run, fit
+from minignn.training.scores import accuracy, mean_and_sd, micro_f1
+
+__all__ = ["Epoch", "Run", "accuracy", "fit", "mean_and_sd", "micro_f1"]

@@ -1,0 +1,34 @@
+"""Estimate the memory that training needs, and refuse a job that cannot fit."""
+
+import math
+
+import psutil
+
+from minignn.datasets import Dataset
+from minignn.errors import InputError
+from minignn.models import Model
+from minignn.training.batches import graphs
+
+
+def memory_needed(model: Model, data: Dataset) -> float:
+    """Roughly, the bytes for the parameters and one pass; 0 if the model has no `shapes`."""
+    try:
+        shapes = model.shapes(data.n_features, data.n_classes)  # type: ignore[attr-defined]
+    except (AttributeError, NotImplementedError):
+        return 0.0
+    weights = sum(math.prod(shape) for shape in shapes.values())
+    widths = [shape[1] for shape in shapes.values() if len(shape) == 2]
+    nodes = max(map(len, graphs(data)))
+    # Per weight: itself, its best and next values, its gradient and two moments. Per output of a
+    # layer: one float32 and two boolean masks, kept for the backward pass. Then some temporaries.
+    return 4.0 * 6 * weights + nodes * (6.0 * sum(widths) + 4 * 4 * max(widths, default=0))
+
+
+def require_memory(needed: float, work: str, remedy: str) -> None:
+    """Refuse `work` before it starts if it needs more bytes than this computer has."""
+    total = psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"{work} needs about {needed / 1e9:,.0f} GB of memory and this computer has "
+            f"{total / 1e9:,.0f} GB; {remedy}"
+        )

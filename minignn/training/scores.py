@@ -1,0 +1,37 @@
+"""How good a set of logits is."""
+
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from minignn.arrays import Backward, Dense, Indices
+from minignn.engine import binary_cross_entropy, softmax_cross_entropy
+
+
+def accuracy(logits: Dense, labels: Dense) -> float:
+    """The share of rows whose largest logit is at the label."""
+    return float((logits.argmax(axis=1) == labels).mean())
+
+
+def micro_f1(logits: Dense, labels: Dense) -> float:
+    """2 TP / (2 TP + FP + FN), counted over every (node, label) pair."""
+    predicted, actual = logits > 0, labels == 1
+    positives = np.count_nonzero(predicted) + np.count_nonzero(actual)
+    return float(2 * np.count_nonzero(predicted & actual) / positives) if positives else 1.0
+
+
+def score(logits: Dense, labels: Dense) -> float:
+    """Accuracy for (n,) labels, and micro-F1 for (n, k)."""
+    return accuracy(logits, labels) if labels.ndim == 1 else micro_f1(logits, labels)
+
+
+def cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
+    """The softmax loss for (n,) labels, and the binary one for (n, k)."""
+    loss = softmax_cross_entropy if labels.ndim == 1 else binary_cross_entropy
+    return loss(logits, labels=labels, nodes=nodes)
+
+
+def mean_and_sd(scores: Sequence[float]) -> tuple[float, float]:
+    """The mean and the sample standard deviation, which is 0 for a single score."""
+    return statistics.fmean(scores), statistics.stdev(scores) if len(scores) > 1 else 0.0

@@ -22,22 +22,28 @@ class Adam:
     ) -> None:
         self.lr, self.betas, self.eps = float(lr), betas, eps
         self.decay = {name: float(decay(name)) for name in params}
-        self.m = {name: np.zeros_like(W) for name, W in params.items()}  # mean gradient
-        self.v = {name: np.zeros_like(W) for name, W in params.items()}  # mean squared gradient
+        self.m = {name: np.zeros_like(W) for name, W in params.items()}  # Σ beta1^age g
+        self.v = {name: np.zeros_like(W) for name, W in params.items()}  # Σ beta2^age g²
         self.t = 0
 
     def step(self, params: Params, grads: Params) -> Params:
         """New parameters, W - lr m̂ / (sqrt(v̂) + eps). The old ones are left as they were."""
         beta1, beta2 = self.betas
         self.t += 1
-        # The moments start at 0, so m̂ = m / c1 and sqrt(v̂) = sqrt(v) / c2 scale them up.
-        c1, c2 = 1 - beta1**self.t, math.sqrt(1 - beta2**self.t)
+        # Dividing each sum by the sum of its weights gives the means m̂ = m / c1 and v̂ = v / c2.
+        c1, c2 = (1 - beta1**self.t) / (1 - beta1), (1 - beta2**self.t) / (1 - beta2)
 
         stepped = {}
         for name, W in params.items():
             m, v = self.m[name], self.v[name]
-            g = grads[name] + self.decay[name] * W
-            m += (1 - beta1) * (g - m)
-            v += (1 - beta2) * (g * g - v)
-            stepped[name] = W - (self.lr * c2 / c1) * m / (np.sqrt(v) + self.eps * c2)
+            g = self.decay[name] * W
+            g += grads[name]
+            m *= beta1
+            m += g
+            v *= beta2
+            v += g * g
+
+            change = m / (np.sqrt(v) + self.eps * math.sqrt(c2))
+            change *= self.lr * math.sqrt(c2) / c1
+            stepped[name] = W - change
         return stepped

@@ -90,10 +90,15 @@ def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
 
 
 def _keep_mask(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> Dense:
-    """True with probability 1 - rate. Each 64-bit draw serves four entries."""
+    """True with probability 1 - rate. One random byte settles all but 1 entry in 256."""
     size = math.prod(shape)
-    draws = rng.integers(2**64, size=(size + 3) // 4, dtype=np.uint64).view(np.uint16)
-    return draws[:size].reshape(shape) >= round(rate * 2**16)
+    draws = rng.integers(2**64, size=(size + 7) // 8, dtype=np.uint64).view(np.uint8)[:size]
+    whole, fraction = divmod(256 * rate, 1)
+    keep = draws >= int(whole)
+    if fraction:
+        ties = np.flatnonzero(draws == int(whole))
+        keep[ties] = rng.random(len(ties)) >= fraction
+    return keep.reshape(shape)
 
 
 def dense(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from minignn.arrays import Dense, Indices, Matrix, Rng, Sparse
 from minignn.datasets import Dataset
@@ -16,7 +17,7 @@ class Batch:
     """The nodes of one graph that can affect the scored ones, numbered from 0."""
 
     A: Sparse  # the whole graph, since degrees depend on edges that are out of reach
-    kept: Indices  # the nodes of A that are in reach
+    kept: Indices | None  # the nodes of A that are in reach; None for all
     P: Sparse  # the operator, with no edge dropped, on the kept nodes
     X: Matrix
     labels: Dense
@@ -39,13 +40,13 @@ def batches(model: Model, data: Dataset, nodes: Indices, dtype: DTypeLike) -> li
         scored = np.flatnonzero(is_scored[members])
         if not scored.size:
             continue
-        A = _slice(data.adjacency, members)
+        A = _slice(data.adjacency, None if data.graph_id is None else members)
         P = model.operator(A).astype(dtype, copy=False)
-        kept = np.arange(len(members)) if reach is None else within_hops(P, scored, reach)
-        rows = members[kept]
-        X = data.features if len(rows) == data.n_nodes else data.features[rows]
-        X, labels = X.astype(dtype, copy=False), data.labels[rows]
-        result.append(Batch(A, kept, _slice(P, kept), X, labels, np.searchsorted(kept, scored)))
+        kept = None if reach is None else _neighbours_together(P, within_hops(P, scored, reach))
+        rows = members if kept is None else members[kept]
+        X = data.features[rows].astype(dtype, copy=False)
+        scored = np.flatnonzero(is_scored[rows])
+        result.append(Batch(A, kept, _slice(P, kept), X, data.labels[rows], scored))
     return result
 
 
@@ -57,5 +58,10 @@ def graphs(data: Dataset) -> list[Indices]:
     return np.split(order, np.flatnonzero(np.diff(data.graph_id[order])) + 1)
 
 
-def _slice(M: Sparse, nodes: Indices) -> Sparse:
-    return M if len(nodes) == M.shape[0] else M[nodes][:, nodes]
+def _neighbours_together(P: Sparse, nodes: Indices) -> Indices:
+    """Reorder the nodes so that P @ H reads nearby rows of H, which is up to twice as fast."""
+    return nodes[reverse_cuthill_mckee(_slice(P, nodes))]
+
+
+def _slice(M: Sparse, nodes: Indices | None) -> Sparse:
+    return M if nodes is None else M[nodes][:, nodes]

@@ -21,7 +21,7 @@ from minignn.engine import Adam
 from minignn.errors import Diverged, InputError, require_count
 from minignn.models import Model
 from minignn.training.batches import Batch, batches
-from minignn.training.memory import memory_needed, require_memory
+from minignn.training.memory import memory_needed, require_memory, reusing_memory
 from minignn.training.scores import cross_entropy, score
 
 
@@ -90,7 +90,7 @@ def fit(
     history: list[Epoch] = []
     best, best_epoch, least = params, 0, math.inf
     bar = tqdm(total=epochs, unit="epoch", leave=False, disable=None if progress else True)
-    with threadpool_limits(threads, user_api="blas"), closing(results), bar:
+    with threadpool_limits(threads, user_api="blas"), reusing_memory(), closing(results), bar:
         for epoch, (params, result) in enumerate(results, 1):
             _require_finite(result, epoch, lr)
             history.append(result)

@@ -1,6 +1,10 @@
-"""Estimate the memory that training needs, and refuse a job that cannot fit."""
+"""The memory that training needs: estimating it, refusing too much, and holding on to it."""
 
+import ctypes
 import math
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 
@@ -32,3 +36,26 @@ def require_memory(needed: float, work: str, remedy: str) -> None:
             f"{work} needs about {needed / 1e9:,.0f} GB of memory and this computer has "
             f"{total / 1e9:,.0f} GB; {remedy}"
         )
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Within this block, glibc keeps freed memory for the next epoch.
+
+    Otherwise it returns the activations to the system after every step and faults them in again,
+    page by page. On leaving, the thresholds go to the values that glibc's own tuning ends at.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # from malloc.h
+    libc.mallopt(mmap_threshold, 32 * 2**20)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(top_pad, 128 * 2**20)
+    try:
+        yield
+    finally:
+        libc.mallopt(trim_threshold, 64 * 2**20)
+        libc.mallopt(top_pad, 128 * 2**10)
+        libc.malloc_trim(0)

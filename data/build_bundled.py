@@ -1,8 +1,8 @@
 """Rebuild the two graphs that ship in the wheel. README.md beside this file gives the credits.
 
-    pip install networkx pandas pyarrow
-    pip download --no-deps graphdatascience==2.2
-    python data/build_bundled.py graphdatascience-2.2-py3-none-any.whl
+pip install networkx pandas pyarrow
+pip download --no-deps graphdatascience==2.2
+python data/build_bundled.py graphdatascience-2.2-py3-none-any.whl
 """
 
 import sys

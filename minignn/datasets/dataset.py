@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -68,7 +69,7 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """A hash of everything that training can depend on."""
-        parts = [self.adjacency, self.features, self.labels, self.n_classes]
+        parts: list[Any] = [self.adjacency, self.features, self.labels, self.n_classes]
         parts += [() if self.graph_id is None else self.graph_id]
         parts += [nodes for split in self.splits for nodes in (split.train, split.val, split.test)]
         digest = hashlib.sha256()

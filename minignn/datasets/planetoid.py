@@ -48,9 +48,9 @@ def load_planetoid(graph: str) -> Dataset:
     n = len(neighbours)
 
     # Row i of tx and ty belongs to node test[i]. 15 of Citeseer's nodes have no row at all.
-    node_of_row = np.concatenate([np.arange(len(ally)), test])
+    node_of_row = np.concatenate([np.arange(len(ally)), test], dtype=np.int32)
     rows = sp.vstack([allx, tx]).tocoo()
-    X = sp.csr_array((rows.data, (np.int32(node_of_row)[rows.row], rows.col)), (n, rows.shape[1]))
+    X = sp.csr_array((rows.data, (node_of_row[rows.row], rows.col)), (n, rows.shape[1]))
     labels = np.full(n, -1)
     labels[node_of_row] = np.vstack([ally, ty]).argmax(axis=1)
 

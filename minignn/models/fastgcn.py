@@ -11,7 +11,7 @@ from minignn.models.gcn import GCN
 def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[Sparse, Indices]:
     """Some columns of P, reweighted so that P_sample @ H[columns] is P @ H on average."""
     q = np.bincount(P.indices, weights=P.data**2, minlength=P.shape[1])
-    q /= q.sum()  # q_j ∝ ‖P[:, j]‖²
+    q = q / q.sum()  # q_j ∝ ‖P[:, j]‖²
     columns, draws = np.unique(rng.choice(len(q), samples, p=q), return_counts=True)
     P_sample = P[:, columns]
     # Column j is drawn samples · q_j times on average, so divide by that.

@@ -45,7 +45,7 @@ def ista_iterates(Y: Dense, *, B: Dense, lam: float, step: float | None = None) 
 
 def ista(Y: Dense, *, B: Dense, lam: float, tol: float = 1e-9, max_steps: int = 1_000_000) -> Dense:
     """Solve the LASSO, until no entry moves by more than `tol` times the step size."""
-    step, previous = safe_step(B), np.inf
+    step, previous = safe_step(B), np.array(np.inf)
     Y, B = np.asarray(Y, np.float64), np.asarray(B, np.float64)
     for X in islice(ista_iterates(Y, B=B, lam=lam, step=step), max_steps):
         if np.abs(X - previous).max() <= tol * step:

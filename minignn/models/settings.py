@@ -33,12 +33,13 @@ _KINDS = {int: (Integral, "a whole number"), float: (Real, "a number")}
 def check_settings(model: Any) -> None:
     """Check each field of a frozen dataclass against its annotation and `RANGES`."""
     for field in fields(model):
-        name, kind, value = field.name, field.type, getattr(model, field.name)
+        name, value = field.name, getattr(model, field.name)
+        kind: Any = field.type
         if get_origin(kind) is Literal and value not in get_args(kind):
             raise unknown(name, value, map(str, get_args(kind)))
         if kind is bool and value not in (True, False):
             raise InputError(f"{name} must be true or false, not {value!r}")
-        if kind is int or kind is float:
+        if kind in (int, float):
             accepted, description = _KINDS[kind]
             if not isinstance(value, accepted):
                 raise InputError(f"{name} must be {description}, not {value!r}")

@@ -1,7 +1,6 @@
 """The training loop: Adam steps, early stopping, and the best weights restored."""
 
 import math
-
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -129,7 +128,9 @@ def _train(
         yield params, sum(losses) / len(losses)
 
 
-def loss_and_gradients(model: Model, batch: Batch, params: Params, rng: Rng) -> tuple[float, Params]:
+def loss_and_gradients(
+    model: Model, batch: Batch, params: Params, rng: Rng
+) -> tuple[float, Params]:
     """One forward pass and one backward pass."""
     logits, model_back = model.forward(params, batch.X, batch.operator(model, rng), rng)
     loss, loss_back = cross_entropy(logits, labels=batch.labels, nodes=batch.scored)
@@ -168,7 +169,9 @@ def _side_by_side(steps: Steps, validate: Validate) -> Results:
 
 def _chosen_split(data: Dataset, split: int) -> Split:
     if not data.labelled.any():
-        raise InputError(f"{data.name} has no labels to train on; give them with --nodes and --label")
+        raise InputError(
+            f"{data.name} has no labels to train on; give them with --nodes and --label"
+        )
     if not data.splits:
         raise InputError(f"{data.name} has no split; make one with datasets.stratified_split")
     if split not in range(len(data.splits)):

@@ -1,6 +1,5 @@
 """How good a set of logits is."""
 
-import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,4 +33,12 @@ def cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dens
 
 def mean_and_sd(scores: Sequence[float]) -> tuple[float, float]:
     """The mean and the sample standard deviation, which is 0 for a single score."""
-    return statistics.fmean(scores), statistics.stdev(scores) if len(scores) > 1 else 0.0
+    return float(np.mean(scores)), float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0
+
+
+def summarise_scores(scores: Sequence[float]) -> str:
+    """In percent, as "82.0 ± 2.0 (3 runs)"."""
+    mean, sd = mean_and_sd(scores)
+    if len(scores) == 1:
+        return f"{100 * mean:.1f} (1 run)"
+    return f"{100 * mean:.1f} ± {100 * sd:.1f} ({len(scores)} runs)"

@@ -1,0 +1,1 @@
+"""Numbers about graphs and embeddings. Nothing here draws."""

@@ -1,0 +1,52 @@
+"""The `minignn` command. Each subcommand imports the library only once it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from minignn import __version__
+from minignn.cli import info, models, train
+from minignn.errors import InputError, unknown
+
+# Each module has a docstring for the help, add_arguments(parser) and run(args).
+COMMANDS = {
+    "info": info,
+    "models": models,
+    "train": train,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="minignn", description="Deep graph convolutional networks from scratch.")
+    parser.add_argument("--version", action="version", version=f"minignn {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
+        raise unknown("command", argv[0], COMMANDS)
+    args, extra = parser.parse_known_args(argv or ["--help"])
+    if extra:
+        options = [f"--{name.replace('_', '-')}" for name in vars(args) if name != "command"]
+        raise unknown("option", extra[0], options)
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. A user's mistake gets one line on standard error, and status 2."""
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        COMMANDS[args.command].run(args)
+    except (InputError, OSError) as error:
+        print(f"minignn: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

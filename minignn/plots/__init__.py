@@ -1,0 +1,1 @@
+"""Numbers to Matplotlib axes. Nothing here computes."""

@@ -1,5 +1,6 @@
 """Graphs to train on: bundled, downloaded, generated, or read from your own files."""
 
+from minignn.datasets import generators
 from minignn.datasets.catalogue import DATASETS, load
 from minignn.datasets.dataset import Dataset, row_normalise
 from minignn.datasets.splits import Split, per_class_split, stratified_split
@@ -8,6 +9,7 @@ __all__ = [
     "DATASETS",
     "Dataset",
     "Split",
+    "generators",
     "load",
     "per_class_split",
     "row_normalise",

@@ -1,0 +1,51 @@
+"""Linear models as filters: the factor by which each multiplies the eigenvector of eigenvalue λ.
+
+P has the eigenvalue 1 - λ wherever L has λ, so a polynomial in P is that polynomial in 1 - λ.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minignn.analysis.spectral import eigenpairs, fourier, inverse_fourier
+from minignn.arrays import Dense
+
+
+def gcn_filter(lam: Dense, steps: int) -> Dense:
+    """SGC, or a GCN without its activations: P^K."""
+    return (1 - lam) ** steps
+
+
+def lazy_filter(lam: Dense, steps: int) -> Dense:
+    """The lazy random walk, which is ResGCN's propagation: ((I + P) / 2)^K."""
+    return (1 - lam / 2) ** steps
+
+
+def mixed_order_filter(lam: Dense, order: int) -> Dense:
+    """ROPTV's mixing: (I + P + ... + P^K) / (K + 1)."""
+    return np.mean([gcn_filter(lam, k) for k in range(order + 1)], axis=0)
+
+
+def ppnp_filter(lam: Dense, alpha: float = 0.1) -> Dense:
+    """α (I - (1 - α) P)^-1, the limit of APPNP."""
+    return alpha / (1 - (1 - alpha) * (1 - lam))
+
+
+def appnp_filter(lam: Dense, steps: int, alpha: float = 0.1) -> Dense:
+    """h ← (1 - α) P h + α x, K times from h = x."""
+    return gcnii_filter(lam, [1.0] * steps, alpha)
+
+
+def gcnii_filter(lam: Dense, gains: Sequence[float], alpha: float = 0.1) -> Dense:
+    """One channel of GCNII without σ: h ← γ_l ((1 - α) P h + α x), γ_l = 1 - β_l + β_l w_l."""
+    response = np.ones(np.shape(lam))
+    for gain in gains:
+        response = gain * ((1 - alpha) * (1 - lam) * response + alpha)
+    return response
+
+
+def apply_filter(x: Dense, A: Any, response: Callable[[Dense], Dense]) -> Dense:
+    """U response(Λ) U.T x, for an (n,) or (n, d) signal. It takes the full spectrum."""
+    lam, U = eigenpairs(A)
+    return inverse_fourier((response(lam) * fourier(x, U).T).T, U)

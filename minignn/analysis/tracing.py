@@ -1,0 +1,102 @@
+"""What happens inside a model, layer by layer, seen through its `watch` argument."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from minignn.analysis import measures, pairwise
+from minignn.analysis.convergence import subspace_distance
+from minignn.arrays import Dense, Params, Sparse
+from minignn.datasets import Dataset
+from minignn.errors import unknown
+from minignn.graph import symmetrise
+from minignn.models import GCNII, Model
+from minignn.training.memory import memory_needed, require_memory
+from minignn.training.scores import cross_entropy
+
+# Each takes an embedding, the graph, and how many nodes to sample.
+MEASURES: dict[str, Callable[[Dense, Sparse, int | None], float]] = {
+    "qms": lambda H, A, sample: pairwise.qms(H, sample=sample),
+    "mad": lambda H, A, sample: pairwise.mad(H, sample=sample),
+    "madgap": lambda H, A, sample: pairwise.madgap(H, A, sample=sample),
+    "energy": lambda H, A, _: measures.dirichlet_energy(H, A),
+    "rayleigh": lambda H, A, _: measures.rayleigh_quotient(H, A),
+    "numerical_rank": lambda H, A, _: measures.numerical_rank(H),
+    "effective_rank": lambda H, A, _: measures.effective_rank(H),
+    "distance": lambda H, A, _: subspace_distance(H, A),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """One forward and backward pass. Each array has an entry for each of `layers`."""
+
+    layers: list[int]
+    embeddings: dict[int, Dense]  # (n, d) for each layer
+    logits: Dense
+    activation_norms: Dense  # ‖H_l‖_F
+    gradient_norms: Dense  # ‖dH_l‖_F, of the training loss; NaN if the data has no split
+    singular_values: dict[str, Dense]  # of each weight matrix, descending
+    graph: Sparse  # with direction ignored
+
+    def measure(self, name: str, *, sample: int | None = None) -> Dense:
+        """One of MEASURES at every layer; NaN where the embedding has overflowed."""
+        if name not in MEASURES:
+            raise unknown("measure", name, MEASURES)
+        with np.errstate(over="ignore"):
+            return np.array(
+                [
+                    MEASURES[name](H, self.graph, sample) if np.isfinite(H).all() else math.nan
+                    for H in self.embeddings.values()
+                ]
+            )
+
+
+def trace(model: Model, data: Dataset, params: Params | None = None, *, seed: int = 0) -> Trace:
+    """Watch `model` on the whole graph, with no dropout. Without `params` it is untrained.
+
+    The pass is in float64, to see the signals that float32 would round to zero.
+    """
+    require_memory(2 * memory_needed(model, data), "this trace", "use fewer or narrower layers")
+    if params is None:
+        params = model.init(data.n_features, data.n_classes or 2, np.random.default_rng(seed))
+    params = {name: W.astype(np.float64) for name, W in params.items()}
+    embeddings: dict[int, Dense] = {}
+    gradients: dict[int, float] = {}
+
+    def watch(kind: str, l: int, value: Dense) -> None:
+        if kind == "H":
+            embeddings[l] = value
+        else:
+            gradients[l] = measures.norm(value)
+
+    X, P = data.features.astype(np.float64), model.operator(data.adjacency.astype(np.float64))
+    with np.errstate(all="ignore"):  # an overflow shows in the norms
+        logits, backward = model.forward(params, X, P, watch=watch)
+        if data.splits:
+            _, loss_back = cross_entropy(logits, labels=data.labels, nodes=data.splits[0].train)
+            backward(loss_back())
+        activations = np.array([measures.norm(H) for H in embeddings.values()])
+    return Trace(
+        list(embeddings),
+        embeddings,
+        logits,
+        activations,
+        np.array([gradients.get(l, math.nan) for l in embeddings]),
+        singular_values(model, params),
+        symmetrise(data.adjacency),
+    )
+
+
+def singular_values(model: Model, params: Params) -> dict[str, Dense]:
+    """Those of each weight matrix. For GCNII's layers, of the map applied: (1 - β_l) I + β_l W."""
+    maps = {name: W for name, W in params.items() if W.ndim == 2}
+    if isinstance(model, GCNII):
+        I = np.eye(model.hidden)
+        for l in range(1, model.layers + 1):
+            W, (_, beta) = maps[f"W{l}"], model.coefficients(l)
+            # GCNII* stacks two matrices, of which the first multiplies P H.
+            maps[f"W{l}"] = (1 - beta) * I + beta * W[: model.hidden]
+    return {name: np.linalg.svd(W, compute_uv=False) for name, W in maps.items()}

@@ -1,1 +1,22 @@
-"""Numbers to Matplotlib axes. Nothing here computes."""
+"""Numbers to Matplotlib axes. Each plot takes `ax` and returns it. Nothing here computes."""
+
+from minignn.plots.clouds import embedding, spectra
+from minignn.plots.curves import against_depth, degree_bins, lines
+from minignn.plots.style import COLOURS, FORMATS, GREY, PALETTE, axes, figure, legend, look, save
+
+__all__ = [
+    "COLOURS",
+    "FORMATS",
+    "GREY",
+    "PALETTE",
+    "against_depth",
+    "axes",
+    "degree_bins",
+    "embedding",
+    "figure",
+    "legend",
+    "lines",
+    "look",
+    "save",
+    "spectra",
+]

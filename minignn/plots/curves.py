@@ -1,0 +1,72 @@
+"""Lines, one for each name. A line named after a model takes that model's colour and marker."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from minignn.arrays import Dense
+from minignn.plots import style
+
+Series = Mapping[str, ArrayLike]
+
+
+def lines(
+    x: ArrayLike,
+    series: Series,
+    *,
+    ax: Axes | None = None,
+    spread: Series | None = None,
+    xlabel: str = "",
+    ylabel: str = "",
+    title: str = "",
+    log_y: bool = False,
+    legend: bool = True,
+    looks: Mapping[str, Mapping[str, Any]] | None = None,
+    **common: Any,
+) -> Axes:
+    """Draw each series against x. A NaN leaves a gap, and so does a 0 on a logarithmic axis.
+
+    `spread[name]` shades a band: ± one array, or between the two rows of (low, high).
+    `looks[name]` holds Matplotlib's options for one line, and `common` those for all.
+    """
+    ax, x = style.axes(ax, xlabel, ylabel, title), np.asarray(x)
+    drawn = sum(line.get_gid() == "named" for line in ax.lines)
+    for index, (name, values) in enumerate(series.items(), drawn):
+        y = np.asarray(values, float)
+        options = {"linewidth": 2, "markersize": 6 if len(x) <= 20 else 0, "gid": "named"}
+        options |= {**style.look(name, index), **common, **(looks or {}).get(name, {})}
+        (line,) = ax.plot(x, y, **options)  # type: ignore[arg-type]
+        if spread and name in spread:
+            band = np.asarray(spread[name], float)
+            low, high = band if band.ndim == 2 else (y - band, y + band)
+            ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    if log_y and any((np.asarray(line.get_ydata()) > 0).any() for line in ax.lines):
+        ax.set_yscale("log", nonpositive="mask")
+    if x.dtype.kind in "iu" and ax.get_xscale() == "linear":
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    if legend:
+        style.legend(ax)
+    return ax
+
+
+def against_depth(
+    depths: Sequence[int] | Dense, series: Series, *, xlabel: str = "layers", **options: Any
+) -> Axes:
+    """`lines`, for depths such as 2, 4, 8, 16: each has a tick, and doublings are evenly spaced."""
+    ax = lines(depths, series, xlabel=xlabel, **options)
+    ax.set_xscale("log" if min(depths) > 0 else "symlog", base=2)
+    ax.set_xticks(depths, [str(depth) for depth in depths])
+    ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+    return ax
+
+
+def degree_bins(low: Sequence[int] | Dense, series: Series, **options: Any) -> Axes:
+    """`lines`, for the bins [low, 2 low) of `analysis.accuracy_by_degree`."""
+    ax = lines(np.arange(len(low)), series, **{"xlabel": "degree", **options})
+    names = [str(first) if first < 2 else f"{first}–{2 * first - 1}" for first in low]
+    ax.set_xticks(range(len(low)), names, rotation=40 if len(low) > 6 else 0)
+    return ax

@@ -1,0 +1,97 @@
+"""One look for every figure. It is set on each axes, so Matplotlib's rcParams never change."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from minignn.errors import InputError
+
+FORMATS = ("png", "svg", "pdf")
+GREY = "#666666"
+
+# Okabe and Ito's colours, then Paul Tol's: both sets are made for colour-blind readers.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#332288", "#999933")
+MARKERS = "os^Dv<>PX"
+
+# Each model's printed name, colour and marker. The marker tells like colours apart.
+_MODELS = {
+    "gcnii": ("GCNII", "#0072B2", "o"),
+    "gcn": ("GCN", "#D55E00", "s"),
+    "appnp": ("APPNP", "#009E73", "^"),
+    "resgcn": ("ResGCN", "#E69F00", "D"),
+    "roptv": ("ROPTV", "#CC79A7", "v"),
+    "gcn-dropedge": ("DropEdge", "#000000", "X"),
+    "gcnii-star": ("GCNII*", "#56B4E9", "*"),
+    "mlp": ("MLP", "#888888", "P"),
+    "sgc": ("SGC", "#882255", "<"),
+    "jknet": ("JKNet", "#332288", ">"),
+    "incep": ("IncepGCN", "#999933", "p"),
+    "ppnp": ("PPNP", "#117733", "h"),
+    "dagnn": ("DAGNN", "#44AA99", "d"),
+    "cheb": ("ChebNet", "#AA4499", "P"),
+    "gat": ("GAT", "#CC6677", "o"),
+    "sage": ("GraphSAGE", "#6699CC", "s"),
+    "ngcn": ("N-GCN", "#997700", "^"),
+    "fastgcn": ("FastGCN", "#661100", "v"),
+}
+COLOURS = {name: colour for name, (_, colour, _) in _MODELS.items()}
+
+
+def look(name: str, index: int = 0) -> dict[str, Any]:
+    """The label, colour and marker of a model, or else of the `index`-th line of a plot."""
+    other = name, PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)]
+    return dict(zip(("label", "color", "marker"), _MODELS.get(name, other), strict=True))
+
+
+def figure(
+    rows: int = 1, columns: int = 1, *, title: str = "", panel: tuple[float, float] = (5.6, 4.2)
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its axes, row by row. `panel` is the size of each, in inches."""
+    fig = Figure(figsize=(panel[0] * columns, panel[1] * rows + 0.4), layout="constrained")
+    if title:
+        fig.suptitle(_literal(title), fontsize=15, fontweight="bold", wrap=True)
+    return fig, list(fig.subplots(rows, columns, squeeze=False).flat)
+
+
+def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", title: str = "") -> Axes:
+    """Style and label `ax`. None makes a new pyplot figure, which a notebook will show."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained")
+    for text, put in ((xlabel, ax.set_xlabel), (ylabel, ax.set_ylabel), (title, ax.set_title)):
+        if text:
+            put(_literal(text), fontsize=13)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(which="both", labelsize=11)
+    ax.grid(color="#E8E8E8")
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend(ax: Axes, *, beside: bool = False) -> None:
+    """Name what `ax` shows: inside it, or at the right of its whole figure."""
+    handles = [item for item in (*ax.lines, *ax.collections) if item.get_gid() == "named"]
+    labels = [_literal(str(item.get_label())) for item in handles]
+    if beside:
+        ax.figure.legend(handles, labels, loc="outside right center", fontsize=12, frameon=False)
+    elif handles:
+        ax.legend(handles, labels, fontsize=11, edgecolor="none")
+
+
+def _literal(text: str) -> str:
+    """Names come from users' files, so a dollar sign must not start a formula."""
+    return text.replace("$", r"\$")
+
+
+def save(fig: Figure | Axes, path: str | Path, *, dpi: int = 110) -> Path:
+    """Write a figure, or the figure of some axes, in the format that the file's name ends in."""
+    path = Path(path)
+    if path.suffix[1:].lower() not in FORMATS:
+        raise InputError(f"cannot save a figure as {path.name}; end it in .png, .svg or .pdf")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    whole: Any = fig.figure
+    whole.savefig(path, dpi=dpi)
+    return path

@@ -10,9 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 import minignn
+from minignn.training.memory import reusing_memory
 
 load = cache(minignn.datasets.load)
-WARM_UP = 2  # epochs
+WARM_UP = 1  # epochs at the start of each turn
 
 
 class Clocked:
@@ -73,14 +74,15 @@ def _peer_epoch(kind, model, name):
             (logits.argmax(1) == labels[val]).float().mean().item()
         return time.perf_counter() - start
 
-    for _ in range(WARM_UP):
-        epoch()
     return epoch
 
 
 def time_peer(kind, model, name, epochs):
-    epoch = _peer_epoch(kind, model, name)
-    return float(np.median([epoch() for _ in range(epochs)]))
+    with reusing_memory():  # `fit` spares itself these page faults, so spare the peers too
+        epoch = _peer_epoch(kind, model, name)
+        for _ in range(WARM_UP):
+            epoch()
+        return float(np.median([epoch() for _ in range(epochs)]))
 
 
 def time_floor(model, name):

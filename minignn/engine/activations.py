@@ -3,6 +3,7 @@
 import numpy as np
 
 from minignn.arrays import Backward, Dense
+from minignn.errors import InputError
 
 
 def identity(Z: Dense) -> tuple[Dense, Backward]:
@@ -56,6 +57,8 @@ def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
     theta >= 0 is one number, or one for each column of Z.
     """
     threshold = np.asarray(theta, dtype=Z.dtype)
+    if threshold.size > 1 and threshold.shape not in (Z.shape[-1:], (1, Z.shape[-1])):
+        raise InputError("theta must be one number, or one for each column")
     H = Z - Z.clip(-threshold, threshold)
 
     def backward(dH: Dense) -> tuple[Dense, Dense]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices
 from minignn.engine.activations import sigmoid
+from minignn.errors import InputError
 
 
 def softmax(Z: Dense) -> Dense:
@@ -23,7 +24,7 @@ def softmax_cross_entropy(
     """The mean over `nodes` of -log softmax(logits)[label], for (n,) labels."""
     log_p = _log_softmax(logits[nodes])  # (m, k)
     m = len(log_p)
-    right = np.arange(m), labels[nodes]
+    right = np.arange(m), _labels_of(nodes, labels)
 
     def backward(dloss: float = 1.0) -> Dense:
         error = np.exp(log_p)  # softmax - one-hot
@@ -37,7 +38,7 @@ def softmax_cross_entropy(
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
     """The mean of -y log p - (1 - y) log(1 - p), p = sigmoid(logits), for (n, k) labels of 0/1."""
-    Z, Y = logits[nodes], labels[nodes].astype(logits.dtype)  # (m, k)
+    Z, Y = logits[nodes], _labels_of(nodes, labels).astype(logits.dtype)  # (m, k)
     softplus = Z.clip(0, np.inf) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), safely
 
     def backward(dloss: float = 1.0) -> Dense:
@@ -47,3 +48,10 @@ def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tup
         return dlogits
 
     return (softplus - Y * Z).mean(), backward
+
+
+def _labels_of(nodes: Indices, labels: Dense) -> Dense:
+    chosen = labels[nodes]
+    if chosen.min() < 0 or np.bincount(np.arange(len(labels))[nodes]).max() > 1:
+        raise InputError("the loss needs nodes that are labelled, each listed once")
+    return chosen

@@ -32,15 +32,13 @@ def _explanations(prober: Prober, rng: np.random.Generator) -> Iterator[Mistake 
     if not prober.G.any():
         yield Mistake("term", "A missing term: backward gives all zeros, but the input matters.")
     yield _misused_upstream(prober)
+    yield _one_factor_throughout(prober, rng)
 
     claimed, measured = _jacobians(prober, rng)
     differ = ~np.isclose(claimed, measured, rtol=1e-3, atol=0)
     extra, missing = (measured == 0) & differ, (claimed == 0) & differ
     both = (claimed != 0) & (measured != 0)
     ratios = claimed[both] / measured[both]
-    same_support = not (extra | missing).any()
-    if same_support and ratios.size and np.allclose(ratios, ratios[0], rtol=1e-3):
-        yield _factor(float(np.median(ratios)), prober, "Every entry")
 
     yield _transposed(prober, rng)
     for name, G in zip(problem.names, problem.gradients(prober.upstream), strict=True):
@@ -54,9 +52,9 @@ def _explanations(prober: Prober, rng: np.random.Generator) -> Iterator[Mistake 
     yield _unmasked(prober, rng)
 
     wrong = ratios[differ[both]]
-    if same_support and wrong.size > 1:
+    if not extra.any() and wrong.size > missing.sum() + 1:
         usual = float(np.sort(wrong)[len(wrong) // 2])
-        if np.isclose(wrong, usual, rtol=1e-3).mean() > 0.5:
+        if np.isclose(wrong, usual, rtol=1e-3).mean() > 0.75:
             yield _factor(usual, prober, "One term")
         if np.allclose(wrong, wrong.round(), rtol=1e-4) and wrong.min() > 1:
             yield Mistake("mean", "A sum for a mean: entries are too large by whole numbers.")
@@ -76,7 +74,10 @@ def _jacobians(prober: Prober, rng: np.random.Generator) -> tuple[Dense, Dense]:
     """d output / d array, (outputs, entries), by `backward` and by centred differences."""
     size, h = prober.upstream.size, 1e-6 * prober.scale
     entries = rng.permutation(prober.x.size)[:_SAMPLE]
-    outputs = rng.permutation(size)[:_SAMPLE]
+    # Of many outputs, take those that respond most to these entries, and a random sample.
+    v = np.sum([prober.unit(entry) * rng.uniform(1, 2) for entry in entries], axis=0)
+    responsive = np.argsort(-np.abs(prober.change(h * v)).ravel())[: _SAMPLE // 2]
+    outputs = np.union1d(responsive, rng.permutation(size)[:_SAMPLE])
     units = (np.eye(1, size, output).reshape(prober.upstream.shape) for output in outputs)
     claimed = np.array([prober.problem.gradients(U)[prober.i].flat[entries] for U in units])
     right, left = (
@@ -114,6 +115,20 @@ def _misused_upstream(prober: Prober) -> Mistake | None:
     if np.allclose(doubled, 2 * prober.G, atol=0) and not np.allclose(negated, -prober.G, atol=0):
         return Mistake("mask", "The mask depends on the upstream gradient; take it from the input.")
     return None
+
+
+def _one_factor_throughout(prober: Prober, rng: np.random.Generator) -> Mistake | None:
+    """Whether claim / truth is the same for any upstream gradient and direction."""
+    problem, i, ratios = prober.problem, prober.i, []
+    for _ in range(4):
+        U = np.asarray(rng.standard_normal(prober.upstream.shape))
+        trial = Prober(problem, i, U, problem.gradients(U)[i].reshape(prober.x.shape))
+        probe = trial.along(np.asarray(rng.standard_normal(prober.x.shape)))
+        if probe.outcome != "wrong" or probe.measured == 0:
+            return None
+        ratios.append(probe.claimed / probe.measured)
+    c = float(np.median(ratios))
+    return _factor(c, prober, "Every entry") if np.allclose(ratios, c, 1e-3, 0) else None
 
 
 def _factor(c: float, prober: Prober, what: str) -> Mistake:

@@ -83,8 +83,9 @@ def fit(
     train, val = batches(model, data, nodes.train, dtype), batches(model, data, nodes.val, dtype)
     steps = islice(_train(model, params, train, lr, rng), epochs)
     validate = partial(evaluate, model, val)
-    # Validating beside the next step doubles the memory, and a tiny job gains nothing by it.
-    results = (_side_by_side if 5e6 < memory < 1.5e9 else _in_turn)(steps, validate)
+    # Validating beside the next step doubles the memory, and pays only if the arrays are large.
+    entries = len(val[0].labels) * max(W.shape[-1] if W.ndim else 1 for W in params.values())
+    results = (_side_by_side if entries > 1e5 and memory < 1.5e9 else _in_turn)(steps, validate)
 
     history: list[Epoch] = []
     best, best_epoch, least = params, 0, math.inf

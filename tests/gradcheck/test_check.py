@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from hypothesis import find, given, settings
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
+
+from minignn import InputError, check_gradients, check_model, engine
+from minignn.gradcheck import strategies
+from minignn.graph import is_symmetric, propagation_matrix
+from minignn.models import GCN, GCNII
+from tests.gradcheck import planted_bugs, unseen_bugs
+
+
+def test_a_missing_transpose_hides_on_a_symmetric_operator_and_hypothesis_finds_it():
+    def fails(A):
+        H, P = np.ones((A.shape[0], 1)), propagation_matrix(A)
+        return not check_gradients(planted_bugs.forgets_to_transpose, H, constants={"P": P}).ok
+
+    smallest = find(strategies.graphs(), fails, settings=settings(max_examples=200))
+    assert not is_symmetric(smallest) and smallest.nnz == 1
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        lambda A: A.nnz and (A + A.T).sum(axis=1).min() == 0,
+        lambda A: A.nnz > 2 and connected_components(A, connection="weak")[0] > 1,
+        lambda A: len(set(A.data)) > 1,
+        lambda A: A.nnz and is_symmetric(A),
+    ],
+)
+def test_the_graph_strategy_covers_the_awkward_cases(feature):
+    assert feature(find(strategies.graphs(), feature, settings=settings(max_examples=200)))
+
+
+@pytest.mark.parametrize("bugs", [planted_bugs, unseen_bugs])
+def test_every_planted_bug_is_caught_and_nine_in_ten_are_named(bugs, rng):
+    named = []
+    for kind, fn, arrays, constants in bugs.cases(rng):
+        report = check_gradients(fn, *arrays, constants=constants)
+        assert not report.ok, fn.__name__
+        named.append(report.mistake.kind == kind)
+    assert np.mean(named) >= 0.9
+
+
+def test_hints_give_the_factor_or_admit_ignorance(rng):
+    S, W = rng.standard_normal((5, 3)), rng.standard_normal((3, 3))
+    report = check_gradients(planted_bugs.forgets_beta, S, W, constants={"beta": 0.4})
+    assert report["S"].ok and "2.5 times" in str(report) and "1 / beta" in str(report)
+    assert "no common mistake" in str(
+        check_gradients(planted_bugs.differentiates_another_function, S)
+    )
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (300, 40)])
+def test_a_failure_names_the_array_the_entry_and_both_values(shape, rng):
+    def one_bad_entry(Z):
+        def backward(dloss):
+            dZ = np.ones_like(Z)
+            dZ[2, 3] = 3
+            return dloss * dZ
+
+        return Z.sum(), backward
+
+    report = check_gradients(one_bad_entry, rng.standard_normal(shape))
+    entry, claimed, measured = report["Z"].worst
+    assert entry == (2, 3) and claimed == pytest.approx(3 * measured, rel=1e-4)
+    for text in (str(report), report._repr_html_()):
+        assert "Z[2, 3]" in text and f"{claimed:.6g}" in text and f"{measured:.6g}" in text
+
+
+def test_kinks_are_skipped_and_reported():
+    for report, name in [
+        (check_gradients(engine.relu, [0.0, 1.0, -1.0]), "Z"),
+        (check_gradients(lambda Z: _first(engine.soft_threshold(Z, 0.5)), [0.5, 2.0]), "Z"),
+        (check_gradients(lambda Z: _first(engine.soft_threshold(Z, 0.5)), [-0.5, 2.0]), "Z"),
+        (check_gradients(engine.maximum, [1.0, 2.0], [1.0, 0.0]), "input 2"),
+    ]:
+        assert report.ok and report[name].kinks == 1 and "kink" in str(report)
+
+
+def _first(result):
+    return result[0], lambda dH: result[1](dH)[0]
+
+
+def test_nothing_but_kinks_is_not_a_pass():
+    for size in (3, 500):
+        report = check_gradients(engine.relu, np.zeros(size))
+        assert not report.ok and report["Z"].verdict == "unchecked" and report.mistake is None
+
+
+def test_kinks_in_a_large_array_hide_no_bug(rng):
+    Z = rng.integers(-3, 4, size=(40, 40))
+    assert check_gradients(engine.relu, Z).ok
+    assert not check_gradients(lambda Z: (np.maximum(Z, 0), lambda dH: dH), Z).ok
+
+
+def test_float32_is_checked_in_float64(rng):
+    def op(Z, *, scale):
+        assert Z.dtype == scale.dtype == np.float64
+        return engine.sigmoid(Z)
+
+    Z = rng.standard_normal(5).astype(np.float32)
+    assert check_gradients(op, Z, constants={"scale": Z}).ok
+
+
+@pytest.mark.parametrize("size", [4, 400])
+def test_each_array_is_judged_on_its_own_scale(size, rng):
+    def op(A, B, *, factor):
+        return A + 1e-6 * B, lambda dZ: (dZ, factor * 1e-6 * dZ)
+
+    A, B = rng.standard_normal((2, size))
+    assert check_gradients(op, A, B, constants={"factor": 1})["B"].verdict == "ok"
+    wrong = check_gradients(op, A, B, constants={"factor": 2})
+    assert wrong["A"].ok and wrong["B"].verdict == "wrong" and wrong.mistake.kind == "factor"
+
+
+def test_zero_and_vanishing_gradients_raise_no_alarm(rng):
+    A, B = rng.standard_normal((2, 4))
+    assert check_gradients(lambda A, B: (2 * A, lambda d: (2 * d, 0 * d)), A, B).ok
+    assert check_gradients(lambda x: (x**2, lambda d: 2 * x * d), np.zeros(2)).ok
+    assert check_gradients(lambda x: (x**3, lambda d: 3 * x**2 * d), np.zeros(2)).ok
+    tiny = check_gradients(lambda A, B: (A + 1e-18 * B, lambda d: (d, 1e-18 * d)), A, B)
+    assert tiny.ok and tiny["B"].verdict == "too small to check"
+    labels = {"labels": np.array([0]), "nodes": np.array([0])}
+    assert check_gradients(engine.softmax_cross_entropy, [[60.0, 0.0]], constants=labels).ok
+
+
+def test_the_callers_arrays_and_generator_are_left_alone(rng):
+    Z, state = np.array([-1.0, 1.0]), rng.bit_generator.state
+    check_gradients(planted_bugs.clips_its_input, Z)
+    check_gradients(engine.dropout, Z, constants={"rate": 0.5, "rng": rng})
+    assert Z[0] == -1 and rng.bit_generator.state == state
+
+
+def test_a_function_outside_the_convention_is_told_so():
+    with pytest.raises(InputError, match="backward"):
+        check_gradients(lambda Z: 2 * Z, np.ones(2))
+
+
+def test_names_stay_text_in_html():
+    assert "<i>" not in check_gradients(engine.sigmoid, [1.0], names=["<i>"])._repr_html_()
+
+
+def test_check_model_finds_a_bug_in_ones_own_model():
+    class Untransposed(GCN):
+        def convolve(self, l, H, W, P, rng):
+            return P @ (H @ W), lambda dZ: (P @ dZ @ W.T, H.T @ (P @ dZ))
+
+    assert check_model(Untransposed()).mistake.kind == "transpose"
+
+
+@pytest.mark.parametrize("model", [GCN(layers=64), GCNII(layers=64, hidden=16)])
+def test_64_layers_raise_no_alarm(model):
+    assert check_model(model).ok
+
+
+@pytest.mark.slow
+@settings(max_examples=1000)
+@given(
+    strategies.models(), strategies.graphs(), st.integers(1, 30), st.booleans(), strategies.seeds
+)
+def test_no_false_alarm_in_a_thousand_checks(model, A, features, training, seed):
+    X = np.random.default_rng(seed + 1).standard_normal((A.shape[0], features))
+    report = check_model(model, A, X, training=training, seed=seed)
+    assert report.ok, report

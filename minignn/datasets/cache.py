@@ -1,5 +1,6 @@
 """The folder of downloaded benchmark files, each pinned to a checksum."""
 
+import hashlib
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -19,29 +20,45 @@ CHECKSUMS = dict(
 
 def cache_folder() -> Path:
     """$MINIGNN_DATA, or else the user's cache folder."""
+    if folder := os.environ.get("MINIGNN_DATA"):
+        return Path(folder).expanduser()
     import pooch
 
-    return Path(os.environ.get("MINIGNN_DATA") or pooch.os_cache("minignn")).expanduser()
+    return Path(pooch.os_cache("minignn"))
 
 
 def fetch(name: str) -> Path:
     """The verified file `source/path` in the cache, downloaded first if it is not there."""
-    import pooch
-
     path = cache_folder() / name
     source, _, rest = name.partition("/")
     url = SOURCES[source] + rest
     if not path.exists():
-        try:
-            pooch.retrieve(url, CHECKSUMS[name], fname=path.name, path=path.parent)
-        except (OSError, ValueError) as error:
-            cause = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
-            raise InputError(
-                f"could not download {url} ({cause}); fetch it by hand and put it in {path.parent}"
-            ) from error
-    elif pooch.file_hash(str(path)) != CHECKSUMS[name]:
+        _download(url, CHECKSUMS[name], path)
+    elif hashlib.sha256(path.read_bytes()).hexdigest() != CHECKSUMS[name]:
         raise InputError(
             f"{path} is damaged (wrong checksum); delete it to download it again, "
             f"or replace it with {url}"
         )
     return path
+
+
+def _download(url: str, checksum: str, path: Path) -> None:
+    """pooch moves the file into place only once it is whole and matches the checksum."""
+    import pooch
+
+    log = pooch.get_logger()
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        pooch.retrieve(url, checksum, fname=path.name, path=path.parent)
+    except (OSError, ValueError) as error:
+        # The errors of `requests` are OSErrors too, but with no errno.
+        if getattr(error, "errno", None) or isinstance(error, PermissionError):
+            raise InputError(
+                f"cannot write {path}; set MINIGNN_DATA to a folder that can be written to"
+            ) from None
+        cause = type(error).__name__ if isinstance(error, OSError) else "wrong checksum"
+        raise InputError(
+            f"could not download {url} ({cause}); fetch it by hand and put it in {path.parent}"
+        ) from None
+    finally:
+        log.disabled = was_disabled

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense, Indices, Matrix, Sparse
+from minignn.datasets.recipe import Recipe
 from minignn.datasets.splits import Split
 from minignn.errors import InputError
 from minignn.graph import as_adjacency, row_of_entries
@@ -27,6 +28,7 @@ class Dataset:
     graph_id: Indices | None = None  # (n,): the graph that each node belongs to
     name: str = "graph"
     notes: Sequence[str] = ()  # what was merged, dropped or ignored in reading it
+    recipe: Recipe = field(default_factory=Recipe)  # how to read more data the same way
 
     def __post_init__(self) -> None:
         A = as_adjacency(self.adjacency)

@@ -73,3 +73,20 @@ def stratified_split(labels: Dense, seed: int = 0) -> Split:
     rank = np.arange(len(order)) - np.searchsorted(classes, classes)  # place within the class
     part = np.array([0, 1, 2, 0, 0])[rank % 5]  # deal the nodes out in fives
     return Split(order[part == 0], order[part == 1], order[part == 2], "seeded 60/20/20 split")
+
+
+def graph_split(graph_id: Indices, labelled: Dense, seed: int = 0) -> Split:
+    """A random 60/20/20 of whole graphs, so that scores are on graphs never seen in training."""
+    graphs = np.unique(graph_id[labelled])
+    dealt = stratified_split(np.zeros(len(graphs), int), seed)
+    train, val, test = (np.isin(graph_id, graphs[getattr(dealt, part)]) for part in PARTS)
+    return Split.from_masks(train, val, test, "seeded 60/20/20 split of whole graphs")
+
+
+def with_validation(split: Split, labels: Dense) -> Split:
+    """If there are no validation nodes, a seeded fifth of the training nodes become them."""
+    if split.val.size:
+        return split
+    val = split.train[stratified_split(labels[split.train]).val]
+    name = f"{split.name}, validating on a fifth of train"
+    return Split(np.setdiff1d(split.train, val), val, split.test, name)

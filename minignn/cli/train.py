@@ -4,11 +4,16 @@ import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from minignn.cli.data_options import add_data_arguments, load_data
+from minignn.cli.data_options import add_data_arguments, load_data, print_notes
 from minignn.cli.model_options import add_model_arguments, build_model
 from minignn.errors import Diverged, require_count
+
+if TYPE_CHECKING:
+    from minignn.arrays import Params
+    from minignn.datasets import Dataset
+    from minignn.training import Run
 
 _RUN_FIELDS = ("seed", "split", "epochs", "best_epoch", "train_score", "val_score", "test_score")
 
@@ -21,23 +26,35 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--runs", type=int, default=1, metavar="N", help="consecutive seeds, cycling through splits"
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="runs at once; default, one per core")
+    parser.add_argument("--save", metavar="FILE", help="keep the run that validates best")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: Namespace) -> None:
     from minignn.experiments.records import describe
     from minignn.experiments.sweeps import repeat, sweep
+    from minignn.training import Predictor, save_model
+    from minignn.training.outputs import require_writable
     from minignn.training.scores import mean_and_sd, summarise_scores
 
     require_count("seed", args.seed, least=0)
     model = build_model(args)
+    if args.save is not None:
+        require_writable(args.save, args.data, args.nodes)
     data = load_data(args)
-    for note in data.notes:
-        print(f"note: {note}", file=sys.stderr)
-    records = sweep(repeat(model, data, args.runs, seed=args.seed), workers=args.jobs)
+    jobs = repeat(model, data, args.runs, seed=args.seed, measures=[_params] if args.save else [])
+    if args.jobs is not None:
+        require_count("jobs", args.jobs)
+    if data.splits:  # otherwise `fit` is about to say what is missing
+        print_notes(data)
+    records = sweep(jobs, workers=args.jobs)
     for record in records:
         if record["diverged"]:
             raise Diverged(f"seed {record['seed']}: {record['diverged']}")
+    if args.save:
+        best = max(records, key=lambda record: record["val_score"])
+        save_model(args.save, Predictor.of(model, best["measures"]["_params"], data))
+        print(f"saved the model of seed {best['seed']} to {args.save}", file=sys.stderr)
 
     scores = [record["test_score"] for record in records]
     metric, split = "micro-F1" if data.is_multilabel else "accuracy", data.splits[0].name
@@ -57,6 +74,11 @@ def run(args: Namespace) -> None:
             "(best epoch {best_epoch} of {epochs})".format(**record)
         )
     print(f"{args.model} on {data.name}, {split}, {metric}: test {summarise_scores(scores)}")
+
+
+def _params(run: "Run", data: "Dataset") -> "Params":
+    """A measure that brings the parameters back from the process that trained them."""
+    return run.params
 
 
 def _or_null(value: Any) -> Any:

@@ -1,7 +1,20 @@
-"""Training, scoring and applying a model."""
+"""Training, scoring, saving and applying a model."""
 
 from minignn.training.apply import node_outputs
 from minignn.training.loop import Epoch, Run, fit
+from minignn.training.predictor import Predictor
+from minignn.training.saved import load_model, save_model
 from minignn.training.scores import accuracy, mean_and_sd, micro_f1
 
-__all__ = ["Epoch", "Run", "accuracy", "fit", "mean_and_sd", "micro_f1", "node_outputs"]
+__all__ = [
+    "Epoch",
+    "Predictor",
+    "Run",
+    "accuracy",
+    "fit",
+    "load_model",
+    "mean_and_sd",
+    "micro_f1",
+    "node_outputs",
+    "save_model",
+]

@@ -6,11 +6,11 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psutil
+import numpy as np
 
 from minignn.datasets import Dataset
-from minignn.errors import InputError
-from minignn.models import Model
+from minignn.datasets.limits import require_memory as require_memory
+from minignn.models import DAGNN, GAT, Model
 from minignn.training.batches import graphs
 
 
@@ -22,20 +22,20 @@ def memory_needed(model: Model, data: Dataset) -> float:
         return 0.0
     weights = sum(math.prod(shape) for shape in shapes.values())
     widths = [shape[1] for shape in shapes.values() if len(shape) == 2]
-    nodes = max(map(len, graphs(data)))
+    if isinstance(model, DAGNN):  # its steps have no weights, but each keeps its scores
+        widths += [data.n_classes] * model.layers
+    members, degrees = graphs(data), np.diff(data.adjacency.indptr)
+    nodes, entries = max(map(len, members)), max(int(degrees[m].sum()) + len(m) for m in members)
+    inputs = data.features.size / data.n_nodes  # stored entries of a row
+
     # Per weight: itself, its best and next values, its gradient and two moments. Per output of a
-    # layer: one float32 and two boolean masks, kept for the backward pass. Then some temporaries.
-    return 4.0 * 6 * weights + nodes * (6.0 * sum(widths) + 4 * 4 * max(widths, default=0))
-
-
-def require_memory(needed: float, work: str, remedy: str) -> None:
-    """Refuse `work` before it starts if it needs more bytes than this computer has."""
-    total = psutil.virtual_memory().total
-    if needed > total:
-        raise InputError(
-            f"{work} needs about {needed / 1e9:,.0f} GB of memory and this computer has "
-            f"{total / 1e9:,.0f} GB; {remedy}"
-        )
+    # layer: one float32 and two boolean masks, kept for the backward pass. Then some temporaries,
+    # and the features' copies for training, validation and dropout.
+    per_node = 6.0 * sum(widths) + 4 * 4 * max(widths, default=0) + 14 * inputs
+    per_entry = 48.0  # of the operator and its slices
+    if isinstance(model, GAT):  # attention is kept for every edge, and gathers both of its ends
+        per_entry += model.heads * (14 * model.layers + 8 * model.hidden)
+    return 4.0 * 6 * weights + nodes * per_node + entries * per_entry
 
 
 @contextmanager

@@ -1,0 +1,35 @@
+"""Apply a saved model to a graph, and write each node's class or embedding."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from minignn.cli.data_options import add_data_arguments, print_notes
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model_file", metavar="MODEL_FILE", help="from 'minignn train --save'")
+    add_data_arguments(parser, choices=False)
+    parser.add_argument(
+        "--out", required=True, metavar="FILE.csv", help="gets id, class and probabilities"
+    )
+    parser.add_argument(
+        "--layer",
+        type=int,
+        metavar="N",
+        help="write this layer's embeddings instead; -1 is the last",
+    )
+
+
+def run(args: Namespace) -> None:
+    from minignn.training import load_model
+    from minignn.training.outputs import require_writable
+
+    require_writable(args.out, args.model_file, args.data, args.nodes)
+    predictor = load_model(args.model_file)
+    data = predictor.read(args.data, nodes=args.nodes, weights=args.weights)
+    if args.layer is None:
+        predictor.write_predictions(args.out, data)
+    else:
+        predictor.write_embeddings(args.out, data, args.layer)
+    print_notes(data)
+    print(f"wrote {data.n_nodes:,} nodes to {args.out}", file=sys.stderr)

@@ -1,6 +1,6 @@
 """Numbers to Matplotlib axes. Each plot takes `ax` and returns it. Nothing here computes."""
 
-from minignn.plots.clouds import embedding, spectra
+from minignn.plots.clouds import backdrop, embedding, spectra
 from minignn.plots.curves import against_depth, degree_bins, lines
 from minignn.plots.style import COLOURS, FORMATS, GREY, PALETTE, axes, figure, legend, look, save
 
@@ -11,6 +11,7 @@ __all__ = [
     "PALETTE",
     "against_depth",
     "axes",
+    "backdrop",
     "degree_bins",
     "embedding",
     "figure",

@@ -35,6 +35,7 @@ def embedding(
         look.update(label=name, color="#BBBBBB" if c < 0 else look["color"])
         x, y = points[labels == c].T
         ax.scatter(x, y, s=size, alpha=0.8, linewidths=0, gid="named", **look)
+    ax.set_aspect("equal", adjustable="datalim")  # so that a line looks like a line
     ax.grid(False)
     ax.locator_params(nbins=4)
     if legend:
@@ -53,3 +54,12 @@ def spectra(eigenvalues: Series, *, ax: Axes | None = None, title: str = "") -> 
     return lines(
         centres, counts, ax=ax, xlabel=xlabel, ylabel=ylabel, title=title, drawstyle="steps-mid"
     )
+
+
+def backdrop(eigenvalues: Dense, *, ax: Axes | None = None) -> Axes:
+    """A grey histogram behind a filter, to show which eigenvalues the graph really has."""
+    ax = style.axes(ax)
+    counts, edges = np.histogram(eigenvalues, 30)
+    heights = 0.5 * counts / counts.max()  # as a share of the axes
+    ax.stairs(heights, edges, fill=True, color="#E2E2E2", transform=ax.get_xaxis_transform())
+    return ax

@@ -5,13 +5,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense
 from minignn.plots import style
 
 Series = Mapping[str, ArrayLike]
+
+
+class _PlainMinorLabels(LogFormatter):
+    """0.3 for 3 × 10⁻¹, on a logarithmic axis too short to do without such labels."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
 
 
 def lines(
@@ -46,6 +53,7 @@ def lines(
             ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     if log_y and any((np.asarray(line.get_ydata()) > 0).any() for line in ax.lines):
         ax.set_yscale("log", nonpositive="mask")
+        ax.yaxis.set_minor_formatter(_PlainMinorLabels(labelOnlyBase=False))
     if x.dtype.kind in "iu" and ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if legend:

@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from minignn.errors import InputError
 
@@ -46,12 +47,20 @@ def look(name: str, index: int = 0) -> dict[str, Any]:
 
 
 def figure(
-    rows: int = 1, columns: int = 1, *, title: str = "", panel: tuple[float, float] = (5.6, 4.2)
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    title: str = "",
+    note: str = "",
+    panel: tuple[float, float] = (5.6, 4.2),
 ) -> tuple[Figure, list[Axes]]:
-    """A figure and its axes, row by row. `panel` is the size of each, in inches."""
-    fig = Figure(figsize=(panel[0] * columns, panel[1] * rows + 0.4), layout="constrained")
+    """A figure and its axes, row by row. `note` goes below, and `panel` is each one's inches."""
+    size = panel[0] * columns, panel[1] * rows + 0.6
+    fig = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
     if title:
         fig.suptitle(_literal(title), fontsize=15, fontweight="bold", wrap=True)
+    if note:
+        fig.supxlabel(_literal(note), fontsize=11, color=GREY, wrap=True)
     return fig, list(fig.subplots(rows, columns, squeeze=False).flat)
 
 
@@ -71,12 +80,15 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", title: str = "") -
     return ax
 
 
-def legend(ax: Axes, *, beside: bool = False) -> None:
-    """Name what `ax` shows: inside it, or at the right of its whole figure."""
+def legend(ax: Axes, *, panel: Axes | Figure | None = None) -> None:
+    """Name what `ax` shows: inside it, or in a spare panel, or at the right of a whole figure."""
     handles = [item for item in (*ax.lines, *ax.collections) if item.get_gid() == "named"]
     labels = [_literal(str(item.get_label())) for item in handles]
-    if beside:
-        ax.figure.legend(handles, labels, loc="outside right center", fontsize=12, frameon=False)
+    if isinstance(panel, Figure):
+        panel.legend(handles, labels, loc="outside right center", fontsize=12, frameon=False)
+    elif panel is not None:
+        panel.set_axis_off()
+        panel.legend(handles, labels, loc="center", fontsize=12, frameon=False)
     elif handles:
         ax.legend(handles, labels, fontsize=11, edgecolor="none")
 

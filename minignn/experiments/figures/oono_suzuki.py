@@ -1,0 +1,36 @@
+"""How much of its input can a bias-free GCN still tell apart after K layers?"""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from minignn import analysis, plots
+from minignn.datasets import Dataset
+from minignn.experiments.figures.subgraph import connected_part
+from minignn.models import GCN
+
+LAYERS = 24
+
+
+def draw(data: Dataset) -> Figure:
+    nodes, A, name = connected_part(data)
+    part = Dataset(A, data.features[nodes], np.full(len(nodes), -1))
+    model = GCN(layers=LAYERS, hidden=16)
+    glorot = model.init(data.n_features, 16, np.random.default_rng(0), np.float64)
+    scaled = {key: 0.9 * W / np.linalg.norm(W, 2) for key, W in glorot.items()}
+    mu = analysis.smoothing_rate(A)
+    fig, axes = plots.figure(
+        1,
+        2,
+        title=f"A GCN must collapse if its weights' singular values stay below 1/μ, μ = {mu:.3f}",
+        note=f"Measured on {name}, untrained. d(H) is what H holds beyond the nodes' degrees.",
+    )
+    cases = {"Glorot weights": glorot, "the same, scaled to s = 0.9": scaled}
+    for ax, (case, params) in zip(axes, cases.items(), strict=True):
+        trace = analysis.trace(model, part, params)
+        later = [params[f"W{l}"] for l in trace.layers[1:]]
+        bound = analysis.oono_suzuki_bound(trace.embeddings[1], A, later)
+        series = {"Oono and Suzuki's bound": bound, "gcn": trace.measure("distance")}
+        looks = {"Oono and Suzuki's bound": {"color": plots.GREY, "linestyle": "--"}}
+        plots.axes(ax, "layer", "distance d(H)", case)
+        plots.lines(trace.layers, series, ax=ax, looks=looks, log_y=True)
+    return fig

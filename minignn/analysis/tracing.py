@@ -13,6 +13,7 @@ from minignn.datasets import Dataset
 from minignn.errors import unknown
 from minignn.graph import symmetrise
 from minignn.models import GCNII, Model
+from minignn.training.batches import graphs
 from minignn.training.memory import memory_needed, require_memory
 from minignn.training.scores import cross_entropy
 
@@ -59,7 +60,7 @@ def trace(model: Model, data: Dataset, params: Params | None = None, *, seed: in
 
     The pass is in float64, to see the signals that float32 would round to zero.
     """
-    require_memory(2 * memory_needed(model, data), "this trace", "use fewer or narrower layers")
+    require_room(model, data)
     if params is None:
         params = model.init(data.n_features, data.n_classes or 2, np.random.default_rng(seed))
     params = {name: W.astype(np.float64) for name, W in params.items()}
@@ -88,6 +89,14 @@ def trace(model: Model, data: Dataset, params: Params | None = None, *, seed: in
         singular_values(model, params),
         symmetrise(data.adjacency),
     )
+
+
+def require_room(model: Model, data: Dataset) -> None:
+    """Refuse a trace that memory cannot hold: float64, all graphs at once, every layer kept."""
+    share = max(map(len, graphs(data))) / data.n_nodes  # training takes one graph at a time
+    kept = 8.0 * data.n_nodes * data.n_classes * getattr(model, "layers", 1)  # SGC's, say
+    needed = 3 * memory_needed(model, data) / share + kept
+    require_memory(needed, "tracing this model", "use fewer layers or a smaller width")
 
 
 def singular_values(model: Model, params: Params) -> dict[str, Dense]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from minignn import __version__
-from minignn.cli import info, models, predict, train
+from minignn.cli import diagnose, info, models, predict, train
 from minignn.errors import InputError, unknown
 
 # Each module has a docstring for the help, add_arguments(parser) and run(args).
@@ -14,6 +14,7 @@ COMMANDS = {
     "info": info,
     "models": models,
     "train": train,
+    "diagnose": diagnose,
     "predict": predict,
 }
 

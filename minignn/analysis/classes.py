@@ -81,4 +81,5 @@ def principal_plane(H: Dense) -> Dense:
     centred = np.pad(H - H.mean(axis=0), ((0, 0), (0, 1)))  # a spare column, for d = 1
     _, directions = np.linalg.eigh(centred.T @ centred)
     points = centred @ directions[:, :-3:-1]
-    return rescaled(points * np.where((points**3).sum(axis=0) < 0, -1, 1))  # fix the free signs
+    points *= np.where((points**3).sum(axis=0) < 0, -1, 1)  # the signs are free, so fix them
+    return rescaled(points - (points.min(axis=0) + points.max(axis=0)) / 2)

@@ -72,11 +72,11 @@ def _over_smoothing(e: Evidence) -> Finding:
     if holds:
         reason = "Propagation makes the nodes' outputs nearly alike"
     elif qms < COLLAPSED:
-        reason = "The nodes' outputs are nearly alike, but the weights do that without the graph"
+        reason = "The nodes' outputs are nearly alike, but hardly less so without the graph"
     else:
         reason = "The nodes' outputs stay distinct"
     reason += f": QMS is {qms:.3f} on the graph, and {control:.3f} with its edges removed."
-    advice = "Try fewer layers, or an initial residual (--model gcnii or --model appnp)."
+    advice = "Try fewer layers, or an initial residual: --model gcnii or appnp, with more alpha."
     return Finding("over-smoothing", holds, reason, advice)
 
 
@@ -111,7 +111,7 @@ def _overfitting(e: Evidence, train: float, val: float) -> Finding:
     """The training score is high, and validation is near chance or far below a baseline's."""
     # Where no model beats chance, even a modest fit can only be memorised.
     is_high = _skill(train, e.chance["train"]) >= (NEAR_CHANCE if _hopeless(e, val) else FITS)
-    is_poor = _skill(val, e.chance["val"]) < NEAR_CHANCE or _far_below(e, val, _best_baseline(e))
+    is_poor = _near_chance(e, val) or _far_below(e, val, _best_baseline(e))
     reason = (
         f"Training reaches {train:.0%}. Validation is {val:.0%}, against {e.chance['val']:.0%} "
         f"by chance and {_best_baseline(e):.0%} for the better two-layer baseline."
@@ -154,7 +154,16 @@ def _best_baseline(e: Evidence) -> float:
 
 
 def _hopeless(e: Evidence, val: float) -> bool:
-    return _skill(max(val, _best_baseline(e)), e.chance["val"]) < NEAR_CHANCE
+    return _near_chance(e, max(val, _best_baseline(e)))
+
+
+def _near_chance(e: Evidence, val: float) -> bool:
+    """A small validation set can beat chance by luck, so the margin widens, at most twofold."""
+    chance = e.chance["val"]
+    # Three standard errors, since three models each chose their best epoch on these nodes.
+    luck = 3 * math.sqrt(chance * (1 - chance) / len(e.data.splits[0].val))
+    margin = min(max(NEAR_CHANCE, _skill(chance + luck, chance)), 2 * NEAR_CHANCE)
+    return _skill(val, chance) < margin
 
 
 def _far_below(e: Evidence, score: float, other: float) -> bool:

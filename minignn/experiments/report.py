@@ -92,7 +92,7 @@ def _facts(e: Evidence) -> str:
     return _table(
         [
             ("size", ", ".join(f"{name} {facts[name]:,}" for name in counts)),
-            ("edges", ", ".join(kinds) + "; the measures ignore direction" * facts["directed"]),
+            ("kind", ", ".join(kinds) + "; the measures ignore direction" * facts["directed"]),
             ("split", "{train:,} train, {val:,} val ({name})".format(**facts["splits"][0])),
             ("homophily", f"{homophily}; 1 means that neighbours always share their labels"),
             ("spectral gap", gap),
@@ -150,6 +150,9 @@ def _layers(e: Evidence) -> str:
         plots.lines(
             t.layers, series, ax=ax, xlabel="layer", ylabel=name, log_y=log_y, legend=legend
         )
+        if all(np.isnan(values).all() for values in series.values()):
+            ax.text(0.5, 0.5, "undefined here", ha="center", size=12, transform=ax.transAxes)
+            ax.set(xticks=[], yticks=[])
     return _image(fig, "measures of smoothness and norms by layer")
 
 

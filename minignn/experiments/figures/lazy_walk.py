@@ -19,7 +19,7 @@ def draw(data: Dataset) -> Figure:
         1,
         2,
         title=f"The spectral gap, λ = {gap:.2g}, sets how fast the lazy walk converges",
-        note=f"Measured on {name}, from a uniform random signal. High degrees are few, so noisy.",
+        note=f"Measured on {name}, from a uniform random signal.",
     )
 
     # Go on until the sharp bound has fallen by about e^8, well short of the rounding error.
@@ -50,4 +50,8 @@ def draw(data: Dataset) -> Figure:
         bins = analysis.accuracy_by_degree(analysis.node_errors(x, A, K).relative, A)
         by_degree[f"K = {K}"] = bins.accuracy  # the mean in each bin
     plots.degree_bins(bins.low, by_degree, ax=right, ylabel="mean relative error", log_y=True)
+    ranges = [label.get_text() for label in right.get_xticklabels()]
+    counted = [f"{degrees} ({count:,})" for degrees, count in zip(ranges, bins.nodes, strict=True)]
+    right.set_xticks(range(len(counted)), counted, rotation=35, ha="right")
+    plots.axes(right, "degree (nodes)")
     return fig

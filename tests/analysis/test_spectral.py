@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from minignn import InputError, analysis
+from minignn.datasets import generators, load
+from minignn.gradcheck.strategies import graphs
+from minignn.graph import from_edges, propagation_matrix
+
+
+def dense_spectrum(A):
+    return np.linalg.eigvalsh(np.eye(A.shape[0]) - propagation_matrix(A).toarray())
+
+
+def test_the_path_and_the_karate_club(path_graph):
+    assert_allclose(analysis.spectrum(path_graph), [0, 1 / 2, 7 / 6])
+    assert_allclose(analysis.spectrum(path_graph, loops=False), [0, 1, 2])
+    assert analysis.spectral_gap(load("karate").adjacency) == pytest.approx(1 - 0.896142, abs=1e-6)
+
+
+def test_every_component_has_its_zero():
+    A = sp.block_diag([generators.path(n) for n in range(3, 15)])
+    values = analysis.spectrum(A, k=13)
+    assert (values[:12] == 0).all()
+    assert values[12] == pytest.approx(0.018416, abs=1e-6)
+
+
+@given(graphs(directed=False), st.data())
+def test_eigenpairs_agree_with_the_whole_matrix(A, data):
+    k = data.draw(st.none() | st.integers(1, A.shape[0]))
+    values, U = analysis.eigenpairs(A, k)
+    assert_allclose(values, dense_spectrum(A)[:k], atol=1e-12)
+    assert_allclose(analysis.spectrum(A, k), values, atol=1e-12)
+    assert_allclose(analysis.laplacian(A) @ U, U * values, atol=1e-12)
+    assert_allclose(U.T @ U, np.eye(len(values)), atol=1e-12)
+
+
+@given(graphs(directed=False))
+def test_self_loops_never_raise_an_eigenvalue(A):
+    assert (analysis.spectrum(A) <= analysis.spectrum(A, loops=False) + 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    "A",
+    [
+        generators.cycle(400),
+        generators.star(400),
+        generators.grid(20, 20),
+        generators.barbell(160, 1),
+        generators.block_model(400).adjacency,
+    ],
+)
+def test_the_sparse_solver_finds_every_copy_of_a_repeated_eigenvalue(A):
+    values, U = analysis.eigenpairs(A, k=8)
+    assert_allclose(values, dense_spectrum(A)[:8], atol=1e-9)
+    assert_allclose(U.T @ U, np.eye(8), atol=1e-8)
+
+
+def test_a_tiny_gap_is_still_found():
+    n = 6000
+    expected = 2 / 3 * (1 - np.cos(2 * np.pi / n))
+    assert analysis.spectral_gap(generators.cycle(n)) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_negative_eigenvalue_can_set_the_smoothing_rate():
+    A = from_edges([(i, j) for i in range(3) for j in range(3, 6)], 6)
+    assert analysis.smoothing_rate(A) == pytest.approx(0.5)
+    assert analysis.spectral_gap(A) == pytest.approx(0.75)
+
+
+def test_a_graph_with_no_edges_has_no_gap():
+    A = from_edges([], 3)
+    assert np.isnan(analysis.spectral_gap(A))
+    assert analysis.smoothing_rate(A) == 0
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        analysis.spectrum,
+        analysis.eigenpairs,
+        analysis.spectral_gap,
+        analysis.smoothing_rate,
+        lambda A: analysis.stationary(np.ones(3), A),
+        lambda A: analysis.dirichlet_energy(np.ones(3), A),
+    ],
+)
+def test_a_directed_graph_is_refused(tool):
+    with pytest.raises(InputError, match="symmetrise"):
+        tool(from_edges([(0, 1), (1, 2), (2, 0)], 3, directed=True))
+
+
+@pytest.mark.parametrize("tool", [analysis.spectrum, analysis.eigenpairs])
+@pytest.mark.parametrize("k", [None, 5000])
+def test_too_much_of_a_large_spectrum_is_refused(tool, k):
+    with pytest.raises(InputError, match="pass k"):
+        tool(generators.path(5001), k)
+
+
+@pytest.mark.parametrize("k", [0, 4, 1.5])
+def test_k_must_be_a_count_of_eigenvalues(path_graph, k):
+    with pytest.raises(InputError, match="k"):
+        analysis.spectrum(path_graph, k)
+
+
+def test_the_fourier_transform_inverts(rng):
+    x, (_, U) = rng.standard_normal((12, 2)), analysis.eigenpairs(generators.grid(3, 4))
+    assert_allclose(analysis.inverse_fourier(analysis.fourier(x, U), U), x)
+
+
+@pytest.mark.parametrize(
+    ("graph", "gap"), [("cora", 0.003621), ("citeseer", 0.001256), ("pubmed", 0.009480)]
+)
+def test_the_gaps_of_the_citation_graphs(benchmarks, graph, gap):
+    A = analysis.largest_component(load(f"planetoid-{graph}").adjacency)
+    assert analysis.spectral_gap(A) == pytest.approx(gap, abs=5e-7)

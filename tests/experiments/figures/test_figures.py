@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from minignn import InputError, plots
+from minignn.datasets import generators, load
+from minignn.experiments.figures import FIGURES, identity_mapping, ista, karate, smoothing
+from minignn.experiments.figures.subgraph import connected_part
+
+SHORT = {
+    "smoothing": lambda data: smoothing.draw(data, depths=(2, 4), epochs=2),
+    "identity-mapping": lambda data: identity_mapping.draw(data, layers=4, epochs=2),
+    "ista": lambda data: ista.draw(updates=5),
+}
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """Directed, weighted and disconnected, with a name that is not valid as a formula."""
+    data = generators.block_model(40, degree=2)
+    return replace(data, adjacency=2.5 * sp.triu(data.adjacency), name=r"$\what$")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FIGURES)
+def test_every_figure_draws_on_an_awkward_graph(name, awkward, tmp_path, monkeypatch):
+    monkeypatch.setattr(karate, "SEEDS", 3)
+    fig = SHORT.get(name, FIGURES[name].draw)(awkward)
+    plots.save(fig, tmp_path / "figure.png", dpi=30)
+    assert fig.get_suptitle() and "nan" not in fig.get_suptitle()
+    assert all(ax.has_data() for ax in fig.axes if ax.axison)
+
+
+def test_a_title_is_computed_from_the_default_graph():
+    title = FIGURES["polynomials"].draw(None).get_suptitle()
+    assert float(title.split()[-1]) < 1e-10
+
+
+def test_the_lazy_walk_stays_under_the_bounds_drawn():
+    ax = FIGURES["lazy-walk"].draw(load("karate")).axes[0]
+    sharp, error, worst, paper = (line.get_ydata() for line in ax.lines)
+    assert (error <= sharp + 1e-12).all()
+    assert (worst <= paper).all()
+
+
+def test_a_part_says_what_it_left_out(awkward):
+    assert connected_part(awkward).name.startswith("the largest component of undirected")
+    nodes, A, name = connected_part(load("karate"), 10)
+    assert (len(nodes), A.shape, name) == (10, (10, 10), "a 10-node part of karate")
+
+
+def test_a_graph_that_cannot_be_drawn_is_refused(awkward):
+    with pytest.raises(InputError, match="no edges"):
+        FIGURES["spectrum"].draw(replace(awkward, adjacency=sp.csr_array((40, 40))))
+    with pytest.raises(InputError, match="two classes"):
+        FIGURES["karate"].draw(replace(awkward, labels=np.full(40, -1), splits=()))
+
+
+def test_listing_the_figures_does_not_load_matplotlib():
+    code = "import sys, minignn.experiments.figures; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

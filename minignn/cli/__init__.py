@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from minignn import __version__
-from minignn.cli import diagnose, info, models, predict, train
+from minignn.cli import demo, diagnose, info, models, predict, reproduce, train
 from minignn.errors import InputError, unknown
 
 # Each module has a docstring for the help, add_arguments(parser) and run(args).
 COMMANDS = {
+    "demo": demo,
     "info": info,
     "models": models,
     "train": train,
     "diagnose": diagnose,
     "predict": predict,
+    "reproduce": reproduce,
 }
 
 

@@ -54,7 +54,7 @@ def _explanations(prober: Prober, rng: np.random.Generator) -> Iterator[Mistake 
     wrong = ratios[differ[both]]
     if not extra.any() and wrong.size > missing.sum() + 1:
         usual = float(np.sort(wrong)[len(wrong) // 2])
-        if np.isclose(wrong, usual, rtol=1e-3).mean() > 0.75:
+        if np.isclose(wrong, usual, rtol=1e-3).mean() > 0.75 and _persists(usual, prober, rng):
             yield _factor(usual, prober, "One term")
         if np.allclose(wrong, wrong.round(), rtol=1e-4) and wrong.min() > 1:
             yield Mistake("mean", "A sum for a mean: entries are too large by whole numbers.")
@@ -129,6 +129,18 @@ def _one_factor_throughout(prober: Prober, rng: np.random.Generator) -> Mistake 
         ratios.append(probe.claimed / probe.measured)
     c = float(np.median(ratios))
     return _factor(c, prober, "Every entry") if np.allclose(ratios, c, 1e-3, 0) else None
+
+
+def _persists(c: float, prober: Prober, rng: np.random.Generator) -> bool:
+    """Whether entries are still off by c once the constant arrays are rescaled.
+
+    On a regular graph, P without the I of P + I looks like a constant factor, but this moves it.
+    """
+    problem = prober.problem
+    arrays = {k: A for k, A in problem.operands().items() if k in problem.constants}
+    problem = problem.with_operands({k: 0.7 * A for k, A in arrays.items() if A.dtype.kind == "f"})
+    claimed, measured = _jacobians(Prober(problem, prober.i, prober.upstream, prober.G), rng)
+    return bool(np.isclose(claimed / measured, c, rtol=1e-3).any())
 
 
 def _factor(c: float, prober: Prober, what: str) -> Mistake:

@@ -16,6 +16,8 @@ class JKNet(Base):
     layers: int = 4
     hidden: int = 128
     jump: Literal["concat", "max"] = "concat"
+    dropout: float = 0.8
+    weight_decay: float = 5e-3
 
     @property
     def reach(self) -> int:

@@ -1,0 +1,54 @@
+"""Reproduce a table or figure of the papers; with no name, list them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from minignn.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME")
+    add("--data", action="append", default=[], help="a data set or file; repeat for several")
+    add("--runs", type=int, metavar="N", help="runs in each cell")
+    add("--full", action="store_true", help="the paper's protocol: every data set, 100 seeds")
+    add("--epochs", type=int, metavar="N", help="shorten every run, for a quick look")
+    add("--jobs", type=int, metavar="N", help="runs at once; default, one per core")
+    add("--out", type=Path, default=Path("minignn-results"), metavar="DIR")
+    add("--format", choices=("png", "svg", "pdf"), default="png", type=str.lower)
+    add("--redraw", type=Path, metavar="RUNS.jsonl", help="use recorded runs, and train nothing")
+
+
+def run(args: Namespace) -> None:
+    from minignn.datasets import load
+    from minignn.experiments.reproduction import redraw, reproduce
+
+    options = {"runs": args.runs, "full": args.full, "epochs": args.epochs}
+    if args.redraw:
+        if args.data or any(options.values()):
+            raise InputError("--redraw uses every recorded run; leave out the training options")
+        paths = redraw(args.redraw, args.out, args.name, file_format=args.format)
+    elif args.name:
+        data = [load(source) for source in args.data]
+        paths = reproduce(
+            args.name, args.out, data=data, workers=args.jobs, file_format=args.format, **options
+        )
+    else:
+        return _print_names()
+    if args.name and paths[0].suffix == ".md":
+        print(paths[0].read_text(encoding="utf-8"))
+    for path in paths:
+        print(f"Saved {path}")
+
+
+def _print_names() -> None:
+    from minignn.experiments.figures import FIGURES
+    from minignn.experiments.studies import STUDIES
+
+    print("Tables. They download their data; times are for the defaults, on two cores.")
+    for name, study in STUDIES.items():
+        print(f"  {name:18}{study.minutes:3.0f} min  {study.title}")
+    print("\nFigures. They run offline.")
+    for name, figure in FIGURES.items():
+        print(f"  {name:18}{figure.seconds:3.0f} s    {figure.summary}")
+    print("\nRun one with: minignn reproduce NAME")

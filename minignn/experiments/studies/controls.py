@@ -1,0 +1,31 @@
+"""Our controls, which separate over-smoothing from a failure to train."""
+
+from collections.abc import Iterator
+
+from minignn.experiments.presets import preset
+from minignn.experiments.studies.depth import at_depth
+from minignn.experiments.studies.study import DEPTHS, TEST, TRAIN, Cell, Study
+
+
+def cells(data: str) -> Iterator[Cell]:
+    for name in ("gcn", "mlp", "sgc", "gcnii"):
+        for layers in DEPTHS:
+            model = (
+                preset(name, data, layers=layers) if name == "sgc" else at_depth(name, data, layers)
+            )
+            for quantity in (TEST, TRAIN):
+                yield Cell(data, name, layers, model, quantity)
+
+
+STUDY = Study(
+    title="Smoothing, or a failure to train?",
+    method=(
+        "SGC has a GCN's smoothing and no stack of weights. The MLP has the stack and no graph. "
+        "The settings are those of the depth study."
+    ),
+    cells=cells,
+    datasets=("planetoid-cora",),
+    paper_runs=10,
+    minutes=7,
+    x_axis="layers",
+)

@@ -1,0 +1,90 @@
+"""GCNII's table of accuracy against depth."""
+
+from collections.abc import Iterator
+
+from minignn.experiments.presets import preset
+from minignn.experiments.studies.study import DEPTHS, PLANETOID, Cell, Study, figures
+from minignn.models import Base, build
+
+# Cora, Citeseer and Pubmed, at each of DEPTHS.
+PUBLISHED = {
+    "gcn": (
+        "81.1 80.4 69.5 64.9 60.3 28.7",
+        "70.8 67.6 30.2 18.3 25.0 20.0",
+        "79.0 76.5 61.2 40.9 22.4 35.3",
+    ),
+    "gcn-dropedge": (
+        "82.8 82.0 75.8 75.7 62.5 49.5",
+        "72.3 70.6 61.4 57.2 41.6 34.4",
+        "79.6 79.4 78.1 78.5 77.0 61.5",
+    ),
+    "resgcn": (
+        "- 78.8 75.6 72.2 76.6 61.1",
+        "- 70.5 65.0 66.5 62.6 22.1",
+        "- 78.6 78.1 75.5 67.9 66.9",
+    ),
+    "jknet": (
+        "- 80.2 80.7 80.2 81.1 71.5",
+        "- 68.7 67.7 69.8 68.2 63.4",
+        "- 78.0 78.1 72.6 72.4 74.5",
+    ),
+    "jknet-dropedge": (
+        "- 83.3 82.6 83.0 82.5 83.2",
+        "- 72.6 71.8 72.6 70.8 72.2",
+        "- 78.7 78.7 79.1 79.2 78.9",
+    ),
+    "incep": ("- 77.6 76.5 81.7 81.7 80.0", "- 69.3 68.4 70.2 68.0 67.5", "- 77.7 77.9 74.9 - -"),
+    "incep-dropedge": (
+        "- 82.9 82.5 83.1 83.1 83.5",
+        "- 72.7 71.4 72.5 72.6 71.0",
+        "- 79.5 78.6 79.0 - -",
+    ),
+    "gcnii": (
+        "82.2 82.6 84.2 84.6 85.4 85.5",
+        "68.2 68.9 70.6 72.9 73.4 73.4",
+        "78.2 78.8 79.3 80.2 79.8 79.7",
+    ),
+    "gcnii-star": (
+        "80.2† 82.3† 82.8† 83.5† 84.9† 85.3†",
+        "66.1† 67.9† 70.6† 72.0† 73.2† 73.1†",
+        "77.7† 78.2† 78.8† 80.3† 79.8† 80.1†",
+    ),
+}
+
+# The papers tuned each baseline at each depth. Here one setting serves them all.
+BASELINE = {"hidden": 64, "epochs": 400, "patience": 50}
+
+
+def at_depth(name: str, data: str, layers: int) -> Base:
+    if name.startswith("gcnii"):
+        return preset(name, data, layers=layers)
+    drop_edge = 0.5 if name.endswith("-dropedge") else 0.0
+    return build(name.removesuffix("-dropedge"), layers=layers, drop_edge=drop_edge, **BASELINE)
+
+
+def cells(data: str) -> Iterator[Cell]:
+    for name, rows in PUBLISHED.items():
+        published = figures(rows[PLANETOID.index(data)], DEPTHS) if data in PLANETOID else {}
+        for layers in DEPTHS:
+            yield Cell(
+                data,
+                name,
+                layers,
+                at_depth(name, data, layers),
+                published=published.get(layers, ""),
+                costly=name.startswith("incep") and layers > 8,  # depth K holds K² / 2 layers
+            )
+
+
+STUDY = Study(
+    title="Accuracy against depth",
+    method=(
+        "GCNII has its published settings. The baselines have width 64, at most 400 epochs and "
+        "patience 50 at every depth, and DropEdge removes half of the edges. Their published "
+        "figures are probably single tuned runs: compare the shapes, not the digits."
+    ),
+    cells=cells,
+    datasets=PLANETOID,
+    minutes=15,
+    x_axis="layers",
+)

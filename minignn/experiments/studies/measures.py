@@ -1,0 +1,26 @@
+"""What some studies record about a trained model, besides its scores."""
+
+from minignn import analysis
+from minignn.datasets import Dataset
+from minignn.experiments.studies.study import Quantity
+from minignn.training import Run, node_outputs
+
+
+def smoothness(run: Run, data: Dataset) -> dict[str, float]:
+    """QMS and MADGap of the last layer, the logits."""
+    logits = node_outputs(run.model, run.params, data)
+    gap = analysis.madgap(logits, data.adjacency)
+    return {"qms": float(analysis.qms(logits)), "madgap": float(gap)}
+
+
+def degree(run: Run, data: Dataset) -> dict[str, float]:
+    """Test accuracy by the lowest degree of each bin [2^i, 2^(i+1))."""
+    correct = node_outputs(run.model, run.params, data).argmax(axis=1) == data.labels
+    low, _, accuracy = analysis.accuracy_by_degree(
+        correct, data.adjacency, data.splits[run.split].test
+    )
+    return dict(zip(map(str, low), map(float, accuracy), strict=True))
+
+
+QMS = Quantity("QMS", lambda record: record["measures"]["smoothness"]["qms"], 3, smoothness)
+MADGAP = Quantity("MADGap", lambda r: r["measures"]["smoothness"]["madgap"], 3, smoothness)

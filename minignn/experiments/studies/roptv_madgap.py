@@ -1,0 +1,38 @@
+"""ROPTV's study of MADGap against depth, with an ablation of its two ingredients."""
+
+from collections.abc import Iterator
+
+from minignn.experiments.studies.depth import at_depth
+from minignn.experiments.studies.measures import MADGAP
+from minignn.experiments.studies.roptv_depth import DEPTHS, GCN_ACCURACY, roptv
+from minignn.experiments.studies.study import TEST, Cell, Study
+
+GCN_MADGAP = {2: "0.701", 32: "0.203"}  # published, on Cora
+
+
+def cells(data: str) -> Iterator[Cell]:
+    for layers in DEPTHS:
+        models = {
+            "gcn": at_depth("gcn", data, layers),
+            "roptv": roptv(layers),
+            "dropped edges only": roptv(layers, order=0),
+            "mixing only": roptv(layers, drop_edge=0.0),
+        }
+        for row, model in models.items():
+            for quantity, published in ((TEST, GCN_ACCURACY), (MADGAP, GCN_MADGAP)):
+                known = (row, data) == ("gcn", "planetoid-cora")
+                yield Cell(data, row, layers, model, quantity, published.get(layers, "") * known)
+
+
+STUDY = Study(
+    title="Accuracy and MADGap against depth",
+    method=(
+        "MADGap is measured on the logits, with near pairs within 3 hops and remote pairs at 8 or "
+        "more. The models are those of roptv-depth, and ROPTV with one ingredient switched off."
+    ),
+    cells=cells,
+    datasets=("planetoid-cora",),
+    paper_runs=10,
+    minutes=4,
+    x_axis="layers",
+)

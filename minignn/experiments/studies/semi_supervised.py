@@ -1,0 +1,40 @@
+"""GCNII's semi-supervised table, with every model that has a published figure."""
+
+from collections.abc import Iterable, Iterator
+
+from minignn.experiments.presets import preset
+from minignn.experiments.studies.study import PLANETOID, Cell, Study, figures
+
+PUBLISHED = {
+    "mlp": "55.1 46.5 71.4",
+    "gcn": "81.5 70.3 79.0",
+    "cheb": "81.2 69.8 74.4",
+    "sgc": "81.0 71.9 78.9",
+    "ppnp": "- - -",
+    "appnp": "83.3 71.8 80.1",
+    "gat": "83.0 72.5 79.0",
+    "jknet": "81.1 69.8 78.1",
+    "gcn-dropedge": "82.8 72.3 79.6",
+    "ngcn": "83.0 72.2 79.5",
+    "sage": "78.9† 67.4† 77.8†",
+    "fastgcn": "81.4† 68.8† 77.6†",
+    "dagnn": "84.4 73.3 80.5",
+    "roptv": "84.8 73.9 78.4†",
+    "gcnii": "85.5 73.4 80.2",
+    "gcnii-star": "85.3 73.2 80.3",
+}
+
+
+def cells(data: str, names: Iterable[str] = PUBLISHED) -> Iterator[Cell]:
+    for name in names:
+        published = figures(PUBLISHED[name], PLANETOID).get(data, "")
+        yield Cell("", name, data, preset(name, data), published=published)
+
+
+STUDY = Study(
+    title="Semi-supervised node classification",
+    method="Each model has its published settings, on the public split of 20 labels per class.",
+    cells=cells,
+    datasets=PLANETOID,
+    minutes=8,
+)

@@ -1,0 +1,23 @@
+"""Find the bug (lesson 6).
+
+H ← (1 - alpha) P H + alpha H0, `steps` times from H = H0.
+
+Mark it with: python tutorials/mark.py debug_appnp
+"""
+
+import numpy as np
+
+
+def appnp(H0, *, P, alpha, steps):
+    H = H0
+    for _ in range(steps):
+        H = (1 - alpha) * (P @ H) + alpha * H0  # (n, d)
+
+    def backward(dH):
+        dH0 = np.zeros_like(H0)
+        for _ in range(steps):
+            dH0 = alpha * dH
+            dH = (1 - alpha) * (P.T @ dH)
+        return dH0 + dH
+
+    return H, backward

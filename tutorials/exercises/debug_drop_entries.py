@@ -1,0 +1,18 @@
+"""Find the bug (lesson 10).
+
+Z = P_drop H, where P_drop is P with each entry zeroed with probability `rate`.
+
+Mark it with: python tutorials/mark.py debug_drop_entries
+"""
+
+
+def drop_entries(H, *, P, rate, rng):
+    def dropped():
+        return P.toarray() * (rng.random(P.shape) >= rate)  # (n, n)
+
+    P_drop = dropped()
+
+    def backward(dZ):
+        return dropped().T @ dZ
+
+    return P_drop @ H, backward

@@ -1,0 +1,19 @@
+"""Find the bug (lesson 9).
+
+The objective is the number ½ ‖X Bᵀ - Y‖² + lam ‖X‖₁.
+
+Mark it with: python tutorials/mark.py debug_lasso
+"""
+
+import numpy as np
+
+
+def lasso(X, B, Y, *, lam):
+    R = X @ B.T - Y  # (n, k)
+
+    def backward(dloss):
+        dR = dloss * R
+        dX = dR @ B
+        return dX, dR.T @ X, -dR
+
+    return 0.5 * (R**2).sum() + lam * np.abs(X).sum(), backward

@@ -1,0 +1,18 @@
+"""Find the bug (lesson 2).
+
+The loss is the mean, over all entries, of (Z - Y)².
+
+Mark it with: python tutorials/mark.py debug_squared_error
+"""
+
+import numpy as np
+
+
+def squared_error(Z, Y):
+    error = Z - Y  # (n, k)
+
+    def backward(dloss):
+        dZ = dloss * 2 * error
+        return dZ, -dZ
+
+    return np.mean(error**2), backward

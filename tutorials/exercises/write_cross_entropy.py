@@ -1,0 +1,21 @@
+"""Write the backward pass (lesson 3).
+
+The loss is the mean, over the rows in `nodes`, of -log softmax(Z)[i, labels[i]].
+
+Z is (n, k). `labels` has a class for each of the n nodes, and `nodes` lists distinct rows.
+
+Mark it with: python tutorials/mark.py write_cross_entropy
+"""
+
+import numpy as np
+
+
+def cross_entropy(Z, *, labels, nodes):
+    E = np.exp(Z - Z.max(axis=1, keepdims=True))
+    S = E / E.sum(axis=1, keepdims=True)  # (n, k)
+    loss = -np.log(S[nodes, labels[nodes]]).mean()
+
+    def backward(dloss):
+        raise NotImplementedError  # return dZ
+
+    return loss, backward

@@ -1,0 +1,17 @@
+"""Write the backward pass (lesson 5).
+
+The energy is the number tr(Hᵀ (I - P) H).
+
+The familiar answer, 2 (I - P) H, assumes something about P that the marker does not.
+
+Mark it with: python tutorials/mark.py write_dirichlet_energy
+"""
+
+
+def dirichlet_energy(H, *, P):
+    LH = H - P @ H  # (n, d)
+
+    def backward(denergy):
+        raise NotImplementedError  # return dH
+
+    return (H * LH).sum(), backward

@@ -1,0 +1,20 @@
+"""Write the backward pass (lesson 3).
+
+The layer is relu(P H W).
+
+P is a sparse (n, n) constant that need not be symmetric. H is (n, d) and W is (d, k).
+
+Mark it with: python tutorials/mark.py write_gcn_layer
+"""
+
+import numpy as np
+
+
+def gcn_layer(H, W, *, P):
+    S = H @ W  # (n, k)
+    Z = P @ S  # (n, k)
+
+    def backward(dout):
+        raise NotImplementedError  # return dH, dW
+
+    return np.maximum(Z, 0), backward

@@ -1,0 +1,21 @@
+"""Write the backward pass (lesson 7).
+
+The layer is relu(((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W)).
+
+H and H0 are (n, d), and W is (d, d).
+
+Mark it with: python tutorials/mark.py write_gcnii_layer
+"""
+
+import numpy as np
+
+
+def gcnii_layer(H, H0, W, *, P, alpha, beta):
+    S = (1 - alpha) * (P @ H) + alpha * H0  # (n, d)
+    M = (1 - beta) * np.eye(len(W)) + beta * W  # (d, d)
+    Z = S @ M
+
+    def backward(dout):
+        raise NotImplementedError  # return dH, dH0, dW
+
+    return np.maximum(Z, 0), backward

@@ -1,0 +1,17 @@
+"""Write the backward pass (lesson 2).
+
+Z = H W + b, where the row b is added to every row of H W.
+
+H is (n, d), W is (d, k) and b is (k,). Each gradient has the shape of its input.
+
+Mark it with: python tutorials/mark.py write_linear
+"""
+
+
+def linear(H, W, b):
+    Z = H @ W + b  # (n, k)
+
+    def backward(dZ):
+        raise NotImplementedError  # return dH, dW, db
+
+    return Z, backward

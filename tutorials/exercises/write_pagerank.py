@@ -1,0 +1,19 @@
+"""Write the backward pass (lesson 6).
+
+Z = alpha (I - (1 - alpha) P)⁻¹ H0, by solving a linear system.
+
+Do it with one more solve, and no inverse.
+
+Mark it with: python tutorials/mark.py write_pagerank
+"""
+
+import numpy as np
+
+
+def pagerank(H0, *, P, alpha):
+    M = np.eye(len(H0)) - (1 - alpha) * P.toarray()  # (n, n)
+
+    def backward(dZ):
+        raise NotImplementedError  # return dH0
+
+    return alpha * np.linalg.solve(M, H0), backward

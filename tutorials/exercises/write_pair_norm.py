@@ -1,0 +1,21 @@
+"""Write the backward pass (lesson 5).
+
+Centre the rows, C = H - mean row, then rescale: Z = C / r, with r² = Σ C² / n + 0.01.
+
+C reaches Z by two routes, one of them through r. Find dr, then dC, then dH.
+
+Mark it with: python tutorials/mark.py write_pair_norm
+"""
+
+import numpy as np
+
+
+def pair_norm(H):
+    n = len(H)
+    C = H - H.mean(axis=0)  # (n, d)
+    r = np.sqrt((C**2).sum() / n + 0.01)
+
+    def backward(dZ):
+        raise NotImplementedError  # return dH
+
+    return C / r, backward

@@ -1,0 +1,19 @@
+"""Write the backward pass (lesson 9).
+
+H = sign(Z) max(|Z| - t², 0). The threshold is t², so that it cannot be negative.
+
+Z is (n, d), and t is one number that all the entries share.
+
+Mark it with: python tutorials/mark.py write_soft_threshold
+"""
+
+import numpy as np
+
+
+def soft_threshold(Z, t):
+    H = np.sign(Z) * np.maximum(np.abs(Z) - t**2, 0)  # (n, d)
+
+    def backward(dH):
+        raise NotImplementedError  # return dZ, dt
+
+    return H, backward

@@ -1,0 +1,21 @@
+"""Write the backward pass (lesson 2).
+
+S[i, j] = exp(Z[i, j]) / Σ_c exp(Z[i, c]).
+
+Z[i, j] moves every entry of row i, so this is not an entry-by-entry function. Show first that
+∂S[i, c] / ∂Z[i, j] is S[i, c] (1 - S[i, j]) if c = j, and -S[i, c] S[i, j] otherwise.
+
+Mark it with: python tutorials/mark.py write_softmax
+"""
+
+import numpy as np
+
+
+def softmax(Z):
+    E = np.exp(Z - Z.max(axis=1, keepdims=True))
+    S = E / E.sum(axis=1, keepdims=True)  # (n, k)
+
+    def backward(dS):
+        raise NotImplementedError  # return dZ
+
+    return S, backward

@@ -1,0 +1,17 @@
+"""Write the backward pass (lesson 6).
+
+Z = (1 - a) P H + a H0, where the number a is learned too.
+
+H and H0 are (n, d). Every entry of Z depends on a.
+
+Mark it with: python tutorials/mark.py write_teleport
+"""
+
+
+def teleport(H, H0, a, *, P):
+    PH = P @ H  # (n, d)
+
+    def backward(dZ):
+        raise NotImplementedError  # return dH, dH0, da
+
+    return (1 - a) * PH + a * H0, backward

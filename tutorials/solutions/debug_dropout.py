@@ -1,0 +1,14 @@
+"""Solution to debug_dropout (lesson 3).
+
+Zero each entry with probability `rate`, and scale up the rest so that the mean is unchanged.
+"""
+
+
+def dropout(H, *, rate, rng):
+    keep = rng.random(H.shape) >= rate
+    Z = H * keep / (1 - rate)  # (n, d)
+
+    def backward(dZ):
+        return dZ * keep / (1 - rate)  # the scaling is part of the slope
+
+    return Z, backward

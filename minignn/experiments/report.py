@@ -169,6 +169,7 @@ def _degrees(e: Evidence) -> str:
         series[name] = 100 * bins.accuracy
     fig, (left, right) = plots.figure(1, 2, panel=(5.6, 3.4))
     plots.degree_bins(bins.low, series, ax=left, ylabel="validation accuracy (%)")
+    left.set_ylim(-3, 103)
     counts = {"nodes": bins.nodes}
     plots.degree_bins(bins.low, counts, ax=right, ylabel="validation nodes", legend=False)
     return _image(fig, "validation accuracy by degree")

@@ -55,10 +55,11 @@ def _indices(part: str, given: ArrayLike, n: int) -> Indices:
 
 def per_class_split(labels: Indices, per_class: int, val: int, test: int, seed: int = 0) -> Split:
     """`per_class` random nodes of each class to train on, then `val` and `test` of the rest."""
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(np.flatnonzero(labels >= 0))
     classes = np.unique(labels[order])
     train = np.concatenate([order[labels[order] == c][:per_class] for c in classes])
-    rest = order[~np.isin(order, train)]
+    rest = rng.permutation(np.setdiff1d(order, train))  # what leads `order` is of the big classes
     name = f"seeded split, {per_class} per class"
     return Split(train, rest[:val], rest[val : val + test], name)
 

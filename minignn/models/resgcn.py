@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
-from minignn.engine import dense, dropout, fan_in_uniform, linear, propagate, relu
+from minignn.engine import dense, dropout, glorot_uniform, linear, propagate, relu
 from minignn.models.base import Base, Shapes, Watch, ignore
 
 
@@ -26,6 +26,8 @@ class ResGCN(Base):
     """H ← σ((P H + H) W), between two dense layers."""
 
     hidden: int = 64
+    weight_decay: float = 5e-3
+    lr: float = 0.003
 
     @property
     def reach(self) -> int:
@@ -37,8 +39,12 @@ class ResGCN(Base):
         return {"W_in": (n_features, d), **stack, "W_out": (d, n_classes)}
 
     def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
-        # P + I doubles a smooth signal, so Glorot's larger weights overflow in a deep stack.
-        return fan_in_uniform(shapes[name], rng, fan_in=shapes[name][0])
+        W = glorot_uniform(shapes[name], rng)
+        # P + I doubles a smooth signal, so a layer starts near I / 2: as the lazy walk itself.
+        return W if name in ("W_in", "W_out") else np.eye(self.hidden) / 2 + W / 20
+
+    def decay(self, name: str) -> float:
+        return self.weight_decay if name == "W_in" else 0.0
 
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore

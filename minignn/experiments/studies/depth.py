@@ -53,13 +53,16 @@ PUBLISHED = {
 
 # The papers tuned each baseline at each depth. Here one setting serves them all.
 BASELINE = {"hidden": 64, "epochs": 400, "patience": 50}
+# On validation, a plain stack does as well with this at 2 layers and far better at 8.
+PLAIN_STACK = {**BASELINE, "dropout": 0.1, "lr": 0.003, "weight_decay": 5e-4}
 
 
 def at_depth(name: str, data: str, layers: int) -> Base:
     if name.startswith("gcnii"):
         return preset(name, data, layers=layers)
-    drop_edge = 0.5 if name.endswith("-dropedge") else 0.0
-    return build(name.removesuffix("-dropedge"), layers=layers, drop_edge=drop_edge, **BASELINE)
+    model = name.removesuffix("-dropedge")
+    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE
+    return build(model, layers=layers, drop_edge=0.0 if model == name else 0.5, **settings)
 
 
 def cells(data: str) -> Iterator[Cell]:
@@ -80,8 +83,9 @@ STUDY = Study(
     title="Accuracy against depth",
     method=(
         "GCNII has its published settings. The baselines have width 64, at most 400 epochs and "
-        "patience 50 at every depth, and DropEdge removes half of the edges. Their published "
-        "figures are probably single tuned runs: compare the shapes, not the digits."
+        "patience 50 at every depth; GCN has dropout 0.1 and learning rate 0.003; DropEdge removes "
+        "half of the edges. The baselines' published figures are probably single tuned runs: "
+        "compare the shapes, not the digits."
     ),
     cells=cells,
     datasets=PLANETOID,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minignn.experiments.studies.depth import BASELINE, at_depth
+from minignn.experiments.studies.depth import PLAIN_STACK, at_depth
 from minignn.experiments.studies.measures import QMS
 from minignn.experiments.studies.study import TEST, Cell, Study
 from minignn.models import Base, build
@@ -13,8 +13,7 @@ GCN_ACCURACY = {2: "81.5", 32: "60.3"}  # published, on Cora
 
 def roptv(layers: int, order: int = 2, drop_edge: float = 0.2) -> Base:
     """ROPTV with the paper's K = 2, and otherwise the settings of the GCN beside it."""
-    like_gcn = {"dropout": 0.5, "weight_decay": 5e-4, **BASELINE}
-    return build("roptv", layers=layers, order=order, drop_edge=drop_edge, **like_gcn)
+    return build("roptv", layers=layers, order=order, drop_edge=drop_edge, **PLAIN_STACK)
 
 
 def cells(data: str) -> Iterator[Cell]:

@@ -41,15 +41,15 @@ def assemble(
     if table is None:
         if choices.label is not None or choices.features or choices.split or like and like.columns:
             raise InputError(f"{name} has only edges; give the nodes' columns with --nodes FILE")
-        table = _ids_alone(name, edges.ids)
-    id_at = 0
-    if table.lines is not None:
+        id_at, (table, place) = 0, _ids_alone(name, edges.ids)
+    else:
         linked = set(edges.ids)
         wanted = [choices.label, choices.split, *(choices.features or like and like.columns or ())]
         settle_header(table, linked, [column for column in wanted if column is not None])
-        id_at = id_column(table, linked)
+        id_at = 0 if table.lines is None else id_column(table, linked)
+        place = join(edges, table, id_at)
     ids = table.cells[:, id_at].tolist()
-    A, notes = edges.adjacency(join(edges, ids, table), len(ids), choices.directed)
+    A, notes = edges.adjacency(place, len(ids), choices.directed)
 
     labels, class_names, splits, taken = _targets(table, id_at, choices, notes)
     # Test labels have no say in anything, not even in which columns copy the label.
@@ -63,11 +63,12 @@ def assemble(
     return Dataset(A, X, labels, splits, ids, class_names, name=name, notes=notes, recipe=recipe)
 
 
-def _ids_alone(name: str, ids: list[str]) -> Table:
-    cells = np.array(ids, TEXT)
+def _ids_alone(name: str, ids: list[str]) -> tuple[Table, Indices]:
+    """A table with no columns but the ids, and the row that each of `ids` is in."""
+    cells, order = np.array(ids, TEXT), np.arange(len(ids))
     if all(map(str.isdecimal, ids)):
-        cells = cells[np.argsort(cells.astype(float), kind="stable")]
-    return Table(name, cells[:, None])
+        order = np.argsort(cells.astype(float), kind="stable")
+    return Table(name, cells[order, None]), np.argsort(order).astype(np.int32)
 
 
 def _targets(
@@ -76,7 +77,8 @@ def _targets(
     """The labels, the class names, the split, and the columns that are now spoken for."""
     label_at = None if choices.label is None else table.find(choices.label)
     taken = {id_at} if label_at is None else {id_at, label_at}
-    split_at = split_columns(table, choices.split, taken)
+    is_moot = choices.like or choices.split == "none" and choices.features
+    split_at = [] if is_moot else split_columns(table, choices.split, taken)
     if label_at is None:
         return np.full(len(table.cells), -1), [], [], taken.union(split_at)
     if label_at == id_at:

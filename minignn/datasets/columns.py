@@ -73,11 +73,13 @@ class Table:
         repeats = np.flatnonzero(self.cells[:, -1] == self.names[-1])
         self._drop_rows(repeats[(self.cells[repeats] == self.cells[0]).all(axis=1)])
 
-    def drop_blanks(self) -> None:
-        """Drop the empty rows, and the empty columns that have no name."""
+    def drop_blanks(self, *, inner: bool) -> None:
+        """Drop empty rows and unnamed empty columns: at the sides, or `inner` ones too."""
         filled = self.cells != ""
         self._drop_rows(np.flatnonzero(~filled.any(axis=1)))
         kept = filled.any(axis=0) | np.array(self.names or [""], bool)
+        if not inner:
+            kept = np.maximum.accumulate(kept) & np.maximum.accumulate(kept[::-1])[::-1]
         if not kept.all():
             self.cells = self.cells[:, kept]
             self.names = self.names and [self.names[j] for j in np.flatnonzero(kept)]
@@ -148,7 +150,7 @@ class Table:
 
     def _not_a_number(self, row: int, j: int) -> InputError:
         problem = f"{self.cells[row, j]!r} in {self.name(j)} is not a finite number"
-        return self.error(row, f"{problem}; correct it, or leave that column out")
+        return self.error(row, f"{problem}; correct it, or choose other columns")
 
     @cached_property
     def _marks(self) -> set[str]:

@@ -1,9 +1,7 @@
 """Edge lists: which columns are the two ends, whether there is a header, and what is a weight."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +57,7 @@ class Edges:
 def read_edge_table(path: Path) -> Table:
     """The file's cells. Only a header with known names has been taken off so far."""
     table = read_table(path, lambda row: _named_ends(row) is not None)
+    table.drop_blanks(inner=True)  # tabs may be doubled to line the ids up
     if table.width < 2 or not len(table.cells):
         raise InputError(f"{path} has no edges; each line needs two node ids")
     return table
@@ -66,29 +65,58 @@ def read_edge_table(path: Path) -> Table:
 
 def read_edges(table: Table, weights: Column | None, known: set[str] | None = None) -> Edges:
     """The edges in a table. `known` holds every cell that the node table might mean as an id."""
-    if table.names is None and _has_header(table, known):
-        table.take_header()
+    if table.names is None:
+        for _ in range(_words_above_numbers(table) or _has_header(table, known)):
+            table.take_header()
     ends = _named_ends(table.names or []) or _unnamed_ends(table)
-    place: defaultdict[str, int] = defaultdict(count().__next__)
-    pairs = np.empty((len(table.cells), 2), np.int32)
-    for start in range(0, len(pairs), 50_000):
-        for k, j in enumerate(ends):
-            words = table.cells[start : start + 50_000, j].tolist()
-            pairs[start : start + 50_000, k] = list(map(place.__getitem__, words))
+    ids, pairs = _number_ids(table.cells, ends)
+    edges = Edges(ids, pairs, table=table)
+    _require_sensible_ids(edges, table, is_vouched_for=known is not None)
+    return with_weights(edges, weights, ends)
 
-    for word, i in place.items():
+
+def _number_ids(cells: Dense, ends: tuple[int, int]) -> tuple[list[str], Indices]:
+    """The distinct ids in order of appearance, and the (m, 2) places of each row's two.
+
+    Sorting 64-bit hashes is several times faster than a dict, which misses the cache at each
+    look-up. Among a million ids, the chance that any two share a hash is 1 in 30 million.
+    """
+    hashes = np.empty((len(cells), 2), np.int64)
+    for start in range(0, len(cells), 10_000):
+        block = slice(start, start + 10_000)
+        for k, j in enumerate(ends):
+            hashes[block, k] = np.fromiter(map(hash, cells[block, j].tolist()), np.int64)
+    order = np.argsort(hashes, axis=None)
+    in_order = np.sort(hashes, axis=None)
+    starts = np.flatnonzero(np.concatenate([[True], in_order[1:] != in_order[:-1]]))
+    first = np.minimum.reduceat(order, starts)  # where each id first appears
+    place = np.argsort(np.argsort(first)).astype(np.int32)
+    pairs = np.empty(hashes.size, np.int32)
+    pairs[order] = np.repeat(place, np.diff(starts, append=hashes.size))
+    rows, sides = np.divmod(np.sort(first), 2)
+    return cells[rows, np.take(ends, sides)].tolist(), pairs.reshape(-1, 2)
+
+
+def _require_sensible_ids(edges: Edges, table: Table, is_vouched_for: bool) -> None:
+    """Refuse the signs of a misread file, which would otherwise just be a different graph."""
+    ids, pairs = set(edges.ids), edges.pairs
+    for i, word in enumerate(edges.ids):
         problem = None
         if not word or "\n" in word:
             problem = "an edge needs two node ids, on one line; complete it or remove it"
-        elif known is None and word.endswith(".0") and word[:-2] in place:
+        elif word[0] in "([" and not re.search(r"[)\]]", word):
+            problem = f"{word!r} opens a bracket; write each edge as two ids with no brackets"
+        elif not is_vouched_for and word.endswith(".0") and word[:-2] in ids:
             problem = f"{word!r} and {word[:-2]!r} would be two nodes; write each id one way"
         if problem:
             raise table.error(int((pairs == i).any(axis=1).argmax()), problem)
+    sizes = [[str(len(ids) - extra), str(len(pairs) - 1)] for extra in range(3)]
+    if not table.names and len(pairs) > 10 and table.cells[0, :2].tolist() in sizes:
+        raise table.error(0, f"this is an edge or the graph's size; remove a size, or {_NAME_THEM}")
     for title in table.titles:
-        if title[0].strip() in place:
+        if title[0].strip() in ids or title[0].casefold() in ("source", "target"):
             problem = f"the row {table.delimiter.join(title)!r} above this one does not fit"
             raise table.error(0, f"{problem}; make it an edge, or put '# ' before it")
-    return with_weights(Edges(list(place), pairs, table=table), weights, ends)
 
 
 def with_weights(edges: Edges, column: Column | None, used: tuple[int, ...] = ()) -> Edges:
@@ -99,7 +127,7 @@ def with_weights(edges: Edges, column: Column | None, used: tuple[int, ...] = ()
         declared = [n for n in table.names or [] if re.fullmatch("(edge)?weights?", simplify(n))]
         is_konect = any(re.match(r"(a?sym|bip)\s+(pos)?weighted", c) for c in table.comments)
         column = declared[0] if declared else 3 if is_konect and table.width > 2 else "none"
-    edges.weight_column = str(column)
+    edges.weight_column = "none"
     if column != "none":
         j = table.find(column)
         if j in used:
@@ -110,6 +138,7 @@ def with_weights(edges: Edges, column: Column | None, used: tuple[int, ...] = ()
             edge = " to ".join(repr(edges.ids[i]) for i in edges.pairs[wrong[0]])
             problem = f"the edge {edge} has weight {table.cells[wrong[0], j]!r}"
             raise table.error(wrong[0], f"{problem}; make it 0 or more, or pass --weights none")
+        edges.weight_column = table.name(j) if table.names else str(j + 1)
         edges.notes.append(f"edge weights: {table.name(j)}")
     if ignored := [j for j in range(table.width) if j not in used]:
         hint = " (--weights takes one as weights)" if column == "none" else ""
@@ -156,6 +185,13 @@ def _has_header(table: Table, known: set[str] | None) -> bool:
     raise table.error(
         0, f"{first[0]!r} and {first[1]!r} could be an edge or a header; {_NAME_THEM}"
     )
+
+
+def _words_above_numbers(table: Table) -> int:
+    """How many rows of words, a title and a header, stand above nothing but numbered nodes."""
+    numbers = [sum(map(is_number, row)) for row in table.cells[:1000, :2].tolist()]
+    words = numbers.count(0)
+    return words if words <= 3 and set(numbers[words:]) == {2} else 0
 
 
 def _unnamed_ends(table: Table) -> tuple[int, int]:

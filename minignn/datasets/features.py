@@ -17,7 +17,7 @@ from minignn.errors import InputError
 MANY = 20  # this many columns of 0/1 are a bag of words
 
 _BOOKKEEPING = re.compile(
-    r"(?i:(^|[\W_])(id|idx|uuid)$|^id[\W_])|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|idx|uuid|mask)$|^is_?(train|val|test)$|^id[\W_])|[a-z]I[dD]$"
     r"|(?i:^((node|user|item|row)id|index|key|row|fold|split|level_0|unnamed: \d+|)$)"
 )
 
@@ -35,7 +35,7 @@ def choose_columns(
         is_named = table.names and _BOOKKEEPING.search(table.names[j])
         values = table.numbers(j) if not is_named else None
         if is_named or values is not None and _numbers_nodes(values, copies_ids):
-            reason = "ids or row numbers"
+            reason = "ids or bookkeeping"
         elif values is None or np.isnan(values).all():
             reason = "not numbers"
         elif _follows_class(values[by_class], starts):

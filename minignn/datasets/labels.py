@@ -68,6 +68,9 @@ def split_columns(table: Table, column: Column | None, taken: set[int]) -> list[
         in ({0, 1}, {0, 2}, {0, 1, 2}, {0, 1, 2, None}, {0, 2, None})
     ]
     masks = [j for j in free if _mask_part(table.name(j)) >= 0]
+    # In a bag of words, "train" and "test" are only words, but then they are far apart.
+    if masks and masks[-1] - masks[0] >= len(masks):
+        masks = [j for j in masks if simplify(table.name(j)) not in _PART_OF_WORD]
     has_masks = len(masks) > 1 and any(_mask_part(table.name(j)) == 0 for j in masks)
     return (named or worded)[:1] or (masks if has_masks else [])
 

@@ -13,6 +13,7 @@ from minignn.datasets.table import read_table
 from minignn.errors import InputError
 
 _ID_NAMES = ("id", "nodeid", "node", "vertex", "name", "nodename")
+_TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_node_table(path: Path, *, hashtags: bool) -> Table:
@@ -23,6 +24,7 @@ def read_node_table(path: Path, *, hashtags: bool) -> Table:
         return any(name in _ID_NAMES for name in names[:1]) or "id" in row or "nodeid" in names
 
     table = read_table(path, is_header, hashtags=hashtags)
+    table.drop_blanks(inner=False)  # columns may be known by position
     if not len(table.cells):
         raise InputError(f"{path} has no nodes; give each one a row, with its id first")
     return table
@@ -65,14 +67,17 @@ def id_column(table: Table, linked: set[str]) -> int:
     return best
 
 
-def join(edges: Edges, ids: list[str], table: Table) -> Indices:
+def join(edges: Edges, table: Table, id_at: int) -> Indices:
     """The row of the table for each of `edges.ids`."""
+    ids = table.cells[:, id_at].tolist()
     row_of: dict[str, int] = {}
     for row, name in enumerate(ids):
         if not name:
             raise table.error(row, "the id is empty; fill it in, or remove the row")
         if row_of.setdefault(name, row) != row:
             raise table.error(row, f"the id {name!r} is there twice; keep one row for each node")
+    if table.lines is not None and _TOTALS.fullmatch(ids[-1]) and ids[-1] not in edges.ids:
+        raise table.error(-1, f"{ids[-1]!r} may not be a node; remove the row, or move a node up")
     rows = np.array([row_of.get(name, -1) for name in edges.ids], np.int32)
     if (lacking := np.flatnonzero(rows < 0)).size:
         others = f" (nor are {lacking.size - 1:,} more)" if lacking.size > 1 else ""

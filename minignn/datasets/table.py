@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from minignn.arrays import Dense
 from minignn.datasets.columns import TEXT, Table, is_number
 from minignn.errors import InputError
 
@@ -27,7 +29,7 @@ def read_table(path: Path, is_header: IsHeader, *, hashtags: bool = False) -> Ta
     try:
         with path.open(encoding="utf-8-sig") as file:
             head: list[str] = []
-            while len(lines := list(islice(file, _SAMPLE))):
+            while lines := list(islice(file, _SAMPLE)):  # until well past the opening comments
                 head += lines
                 if any(line.strip()[:1] not in "#%" for line in lines[_SAMPLE // 2 :]):
                     break
@@ -40,7 +42,7 @@ def read_table(path: Path, is_header: IsHeader, *, hashtags: bool = False) -> Ta
 
 def _read(name: str, head: Row, rest: Iterable[str], is_header: IsHeader, tags: bool) -> Table:
     tags = tags or any(re.search(r"^(?!#\s)([^,;\t]*[,;\t]\s*|\S+ )#\w", line) for line in head)
-    comment = re.compile(r'\s*(%|//|"?#\s|#$|##)' if tags else r'\s*(%|//|#|"# )')
+    comment = re.compile(r'\s*(%|//|```|"# |' + (r"#\s|##)" if tags else "#)"))
     body = [line for line in head if line.strip(",;\t \n") and not comment.match(line)]
     delimiter = _delimiter(body, is_header)
     skipped: list[tuple[int, str]] = []
@@ -59,37 +61,46 @@ def _read(name: str, head: Row, rest: Iterable[str], is_header: IsHeader, tags: 
     _require_clear_comments(table, [(line, text) for line, text in skipped if line > first_line])
 
     # SNAP and numpy.savetxt write their header as a comment.
-    commented = [cell.strip() for row in _split(comments[-1:], delimiter) for cell in row]
+    commented = [cell.strip() for cell in _cells("".join(comments[-1:]), delimiter)]
     if is_header(table.cells[0].tolist()):
         table.take_header()
     elif len(commented) == width and is_header(commented):
         table.names = commented
-    table.drop_blanks()
     return table
 
 
-def _split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[Row]:
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _delimiter(lines: Row, is_header: IsHeader) -> str:
     """The separator that gives a known header, or else the most regular rows."""
-    late = lines[len(lines) // 2 :]  # clear of any title
-    numbered = [re.match(r"\s*\d+(\s+)\d+(\s|$)", line) for line in late]
-    if all(numbered) and any(" " in match[1] for match in numbered if match):
+    half = len(lines) // 2  # from here on, the lines are clear of any title
+    numbered = [re.match(r"\s*\d+(\s+)\d+(\s|$)", line) for line in lines]
+    if all(numbered[half:]) and any(" " in match[1] for match in numbered if match):
         return " "  # whatever tabs or decimal commas follow
     scores = {}
-    for delimiter in "\t;,|":
-        rows = [next(_split([line], delimiter)) for line in lines]
-        widths = [len(row) for row in rows[len(rows) // 2 :] if len(row) > 1]
-        if 2 * len(widths) >= len(late) > 0:
-            known = any(len(row) > 1 and is_header(row) for row in rows[:10])
-            scores[delimiter] = known, max(Counter(widths).values())
+    for delimiter in "\t;,| ":
+        rows = [_cells(line, delimiter) for line in lines]
+        widths = Counter(len(row) for row in rows[half:] if len(row) > 1)
+        headers = [len(row) for row in rows[:10] if len(row) > 1 and is_header(row)]
+        if delimiter == " ":  # spaces are in names and titles too, so they need more proof
+            headers = [width for width in headers if 2 * widths[width] > len(lines) - half]
+        if 2 * widths.total() >= len(lines) - half > 0 and (headers or delimiter != " "):
+            scores[delimiter] = bool(headers), max(widths.values())
     if not scores:
-        return "," if lines and is_header([lines[0].strip()]) else " "  # ids alone, or spaces
+        return "," if lines and len(lines[0].split()) == 1 and is_header(lines[:1]) else " "
     return max(scores, key=lambda delimiter: scores[delimiter])
+
+
+def _cells(line: str, delimiter: str) -> Row:
+    """One line's cells, or none if its quotation marks make no sense with this separator."""
+    try:
+        return next(_split([line], delimiter), [])
+    except csv.Error:
+        return []
 
 
 def _rows(
@@ -109,8 +120,8 @@ def _rows(
             return ""
         return remark.sub("", text)
 
-    lines = (uncommented(t) if "#" in t or "%" in t or "//" in t else t for t in lines)
-    reader = _split(lines, delimiter, strict=True)
+    lines = (uncommented(t) if "#" in t or t[0] in "%/` \t" else t for t in lines)
+    reader = _split(lines, delimiter)
     try:
         for row in reader:
             yield line, row
@@ -120,7 +131,10 @@ def _rows(
 
 
 def _start(rows: list[Row], is_header: IsHeader) -> tuple[int, int]:
-    """How many title rows come before the table, and how wide the table is."""
+    """How many title rows come before the table, and how wide the table is.
+
+    It starts at a known header, or else at the first row that is shaped like the others.
+    """
     usual = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
     starts: list[tuple[int, int, int]] = []  # (doubt, row, width)
     for i, row in enumerate(rows[:10]):
@@ -161,10 +175,17 @@ def _grid(
         cells += row
         lines.append(line)
         if len(cells) > 50_000:
-            blocks.append(np.array(list(map(str.strip, cells)), TEXT))
+            blocks.append(_packed(cells))
             cells = []
-    blocks.append(np.array(list(map(str.strip, cells)), TEXT))
+    blocks.append(_packed(cells))
     return Table(name, np.concatenate(blocks).reshape(-1, width), np.array(lines), delimiter)
+
+
+def _packed(cells: Row) -> Dense:
+    """Text that looks the same is the same, however its accents and spaces were encoded."""
+    if not "".join(cells).isascii():
+        cells = [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
+    return np.array(list(map(str.strip, cells)), TEXT)
 
 
 def _require_clear_omissions(table: Table, short: list[tuple[int, int]]) -> None:
@@ -184,7 +205,7 @@ def _require_clear_comments(table: Table, skipped: list[tuple[int, str]]) -> Non
     tagged = [(line, text) for line, text in skipped if re.match(r"#[^\W\d]", text)]
     known = set(table.cells[:, :2].ravel().tolist()) if tagged else set()
     for line, text in tagged if table.delimiter != " " else ():
-        row = next(_split([text], table.delimiter))
+        row = _cells(text, table.delimiter)
         if len(row) == table.width and " " not in row[0] and row[0][1:] not in known:
             raise InputError(
                 f"{table.source}, line {line}: {row[0]!r} could be an id or a comment; "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from minignn.cli.data_options import add_data_arguments, load_data, print_notes
 from minignn.cli.model_options import add_model_arguments, build_model
-from minignn.errors import Diverged, require_count
+from minignn.errors import Diverged, InputError, require_count
 
 if TYPE_CHECKING:
     from minignn.arrays import Params
@@ -42,6 +42,8 @@ def run(args: Namespace) -> None:
     if args.save is not None:
         require_writable(args.save, args.data, args.nodes)
     data = load_data(args)
+    if data.n_classes == 1:
+        raise InputError(f"every label in {data.name} is the same; label a second class")
     jobs = repeat(model, data, args.runs, seed=args.seed, measures=[_params] if args.save else [])
     if args.jobs is not None:
         require_count("jobs", args.jobs)

@@ -27,11 +27,12 @@ def memory_needed(model: Model, data: Dataset) -> float:
     members, degrees = graphs(data), np.diff(data.adjacency.indptr)
     nodes, entries = max(map(len, members)), max(int(degrees[m].sum()) + len(m) for m in members)
     inputs = data.features.size / data.n_nodes  # stored entries of a row
+    readers = sum(len(shape) == 2 and shape[0] == data.n_features for shape in shapes.values())
 
     # Per weight: itself, its best and next values, its gradient and two moments. Per output of a
     # layer: one float32 and two boolean masks, kept for the backward pass. Then some temporaries,
-    # and the features' copies for training, validation and dropout.
-    per_node = 6.0 * sum(widths) + 4 * 4 * max(widths, default=0) + 14 * inputs
+    # and the features' copies for training, validation and each first layer's dropout.
+    per_node = 6.0 * sum(widths) + 4 * 4 * max(widths, default=0) + (9 + 5 * readers) * inputs
     per_entry = 48.0  # of the operator and its slices
     if isinstance(model, GAT):  # attention is kept for every edge, and gathers both of its ends
         per_entry += model.heads * (14 * model.layers + 8 * model.hidden)

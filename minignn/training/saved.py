@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from minignn import __version__
 from minignn.datasets.npz import read_arrays
 from minignn.datasets.recipe import Recipe
 from minignn.errors import InputError
@@ -26,7 +25,6 @@ def save_model(path: str | Path, predictor: Predictor) -> None:
         raise InputError(f"{name} is not in MODELS, so it could not be loaded; add it there")
     about = {
         "format": FORMAT,
-        "version": __version__,
         "model": name,
         "settings": asdict(predictor.model),  # type: ignore[call-overload]
         "class_names": predictor.class_names,

@@ -1,0 +1,327 @@
+# %% [markdown]
+# # 3. A GCN from scratch
+#
+# **Only a few nodes have labels. How does a network learn anything from the others?**
+#
+# We build a two-layer **graph convolutional network** (GCN), derive each of its gradients, and
+# train it. The gradients themselves will answer the question.
+#
+# *You need:* $P$ from [lesson 1](01_graphs_as_matrices.py), and the
+# [rules](notation.md#the-rules) from [lesson 2](02_backpropagation.py).
+#
+# ## Predict
+#
+# ```
+# 0 --- 1 --- 2 --- 3
+# ```
+#
+# Only node 0 has a label, and the network has two layers. Whose features can affect what it
+# learns: those of node 0 alone, of nodes 0 and 1, of nodes 0 to 2, or of all four?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+from course import inner, numerical_gradient, panels, same, show
+
+from minignn import check_gradients, datasets, engine, fit, graph, models, plots
+from minignn.models.gcn import graph_convolution
+
+# %% [markdown]
+# ## By pencil
+#
+# A layer mixes the features with $W$, gathers from the neighbours with $P$, and applies the ReLU,
+# $\sigma$. The last layer has no ReLU. Name every value on the way:
+#
+# $$
+# S_1 = X W_1, \quad Z_1 = P S_1, \quad H = \sigma(Z_1), \quad S_2 = H W_2, \quad Z_2 = P S_2.
+# $$
+#
+# $Z_2$ has a row for each node and a column for each class. Its entries are scores, called
+# **logits**.
+#
+# On the path above, $d_i + 1$ is $(2, 3, 3, 2)$, so row 0 of $P$ is $(1/2,\ 1/\sqrt 6,\ 0,\ 0)$.
+# With the numbers below, $S_1$ starts with the rows $(1, -1)$ and $(2, 1)$. So row 0 of $Z_1$ is
+# $\tfrac12 (1, -1) + \tfrac{1}{\sqrt 6} (2, 1) = (1.316, -0.092)$, and the ReLU zeroes its second
+# entry.
+
+# %%
+A = graph.from_edges([(0, 1), (1, 2), (2, 3)], n=4)
+P = graph.propagation_matrix(A)
+X = np.array([[1.0, 0], [0, 1], [0, 1], [1, 1]])
+W1 = np.array([[1.0, -1], [2, 1]])
+W2 = np.array([[1.0, 0], [-1, 2]])
+
+S1 = X @ W1
+Z1 = P @ S1
+H = np.maximum(Z1, 0)
+S2 = H @ W2
+Z2 = P @ S2
+print(Z1)
+assert same(Z1[0], [1.316, -0.092], tolerance=1e-3) and H[0, 1] == 0
+
+# %% [markdown]
+# The **softmax** turns a row of logits $z$ into probabilities, $p_c = e^{z_c} / \sum_j e^{z_j}$.
+# If the node's true class is $y$, its loss is $-\log p_y$, the **cross-entropy**. That is near 0
+# when the network is sure and right, and large when it is sure and wrong. The whole loss is the
+# mean over the labelled nodes. Here there is one: node 0, of class 1.
+
+# %%
+labels, labelled = np.array([1, -1, -1, -1]), np.array([0])  # -1 means no label
+z = Z2[0]
+p = np.exp(z) / np.exp(z).sum()
+loss, loss_back = engine.softmax_cross_entropy(Z2, labels=labels, nodes=labelled)
+print(f"probabilities {p}, loss {loss:.4f}")
+assert same(loss, -np.log(p[1]))
+
+# %% [markdown]
+# ## Derive
+#
+# We now walk back from the loss, one value at a time. To check each gradient by nudging, we need
+# the loss as a function of that value. Each function here takes one step and hands on to the next.
+
+
+# %%
+def from_Z2(Z2):
+    return engine.softmax_cross_entropy(Z2, labels=labels, nodes=labelled)[0]
+
+
+def from_S2(S2):
+    return from_Z2(P @ S2)
+
+
+def from_Z1(Z1):
+    return from_S2(np.maximum(Z1, 0) @ W2)
+
+
+def from_S1(S1):
+    return from_Z1(P @ S1)
+
+
+assert same(from_S1(S1), loss)
+
+# %% [markdown]
+# ### Step 1. Through one node's loss
+#
+# Take the logarithm of the softmax, and the loss falls into two terms:
+#
+# $$
+# -\log p_y = -z_y + \log \sum_j e^{z_j}.
+# $$
+#
+# With respect to $z_c$, the first term has slope $-1$ if $c = y$, and 0 otherwise. By the chain
+# rule, the second has slope $e^{z_c} / \sum_j e^{z_j}$, which is $p_c$. So the gradient is $p$,
+# with 1 taken off at the true class: what the network said, minus what it should have said.
+
+# %%
+dz = p - [0, 1]
+assert same(dz, numerical_gradient(lambda z: -z[1] + np.log(np.exp(z).sum()), z))
+
+# %% [markdown]
+# ### Step 2. Through the mean over the labelled nodes
+#
+# The mean divides each labelled row's gradient by their number (rule 1), which here is 1. The loss
+# never reads the other rows, so they get zero (rule 7).
+
+# %%
+dZ2 = np.zeros_like(Z2)
+dZ2[labelled] = dz / len(labelled)
+print(dZ2)
+assert same(dZ2, numerical_gradient(from_Z2, Z2))
+assert same(dZ2, loss_back())
+show(engine.softmax_cross_entropy)
+
+# %% [markdown]
+# ### Step 3. Through the second propagation
+#
+# $Z_2 = P S_2$ is a product, with $P$ on the left. By rule 2,
+#
+# $$
+# dS_2 = P^\top dZ_2.
+# $$
+#
+# Look at the rows: node 1 has no label, and yet it now has a gradient.
+
+# %%
+dS2 = P.T @ dZ2
+print(dS2)
+assert same(dS2, numerical_gradient(from_S2, S2))
+
+# %% [markdown]
+# ### Step 4. Through the second weights
+#
+# $S_2 = H W_2$, so by rule 2 again, $dW_2 = H^\top dS_2$ and $dH = dS_2 \, W_2^\top$. We keep the
+# first for training, and carry the second further back.
+
+# %%
+dW2, dH = H.T @ dS2, dS2 @ W2.T
+assert same(dW2, numerical_gradient(lambda W2: from_S2(H @ W2), W2))
+assert same(dH, numerical_gradient(lambda H: from_S2(H @ W2), H))
+
+# %% [markdown]
+# ### Step 5. Through the ReLU
+#
+# $H = \sigma(Z_1)$, so by rule 4, $dZ_1 = dH \odot [Z_1 \gt 0]$. The entry that the ReLU zeroed in
+# our pencil work passes nothing back.
+
+# %%
+dZ1 = dH * (Z1 > 0)
+assert same(dZ1, numerical_gradient(from_Z1, Z1))
+assert dH[0, 1] != 0 and dZ1[0, 1] == 0
+
+# %% [markdown]
+# ### Step 6. Through the first propagation
+#
+# This is step 3 over again: $dS_1 = P^\top dZ_1$. The gradient spreads one hop further.
+
+# %%
+dS1 = P.T @ dZ1
+print(dS1)
+assert same(dS1, numerical_gradient(from_S1, S1))
+
+# %% [markdown]
+# ### Step 7. Through the first weights
+#
+# $S_1 = X W_1$, so $dW_1 = X^\top dS_1$. The features are data, which we do not train, so we stop.
+
+# %%
+dW1 = X.T @ dS1
+assert same(dW1, numerical_gradient(lambda W1: from_S1(X @ W1), W1))
+
+# %% [markdown]
+# ### The same steps in the library
+#
+# `graph_convolution` is steps 3 and 4, and `GCN.forward` loops over the layers. Its gradients are
+# the ones that we have just found. Three things in it are new. `dense` is `linear` after
+# **dropout**, which in training zeroes a random share of the entries, so that the network cannot
+# lean on any one of them; with no `rng` it does nothing. `pair_norm` is an option, off for now. And
+# `watch` lets us look inside.
+
+# %%
+show(graph_convolution, models.GCN.forward)
+logits, backward = models.GCN(layers=2, hidden=2).forward({"W1": W1, "W2": W2}, X, P)
+grads = backward(dZ2)
+assert same(logits, Z2) and same(grads["W1"], dW1) and same(grads["W2"], dW2)
+
+# %% [markdown]
+# ### Why write $P^\top$, when $P$ is symmetric?
+#
+# Because it is not always. Take two nodes and the one-way edge $0 \to 1$, so that node 0 listens to
+# node 1 and node 1 only to itself. An error at node 0 is then partly node 1's fault, and must be
+# sent *to* node 1. Values flow one way along an edge, and blame flows the other way. Using $P$
+# going backwards would leave node 1 with no blame at all.
+
+# %%
+one_way = graph.propagation_matrix(graph.from_edges([(0, 1)], n=2, directed=True))
+error = np.array([1.0, 0])
+print("with P.T:", one_way.T @ error, "  with P:", one_way @ error)
+assert same(one_way.T @ error, numerical_gradient(lambda s: inner(error, one_way @ s), [1, 1]))
+
+
+def careless_propagate(H, *, P):
+    return P @ H, lambda dZ: P @ dZ
+
+
+assert check_gradients(careless_propagate, X, constants={"P": P}).ok  # the bug hides
+report = check_gradients(careless_propagate, X[:2], constants={"P": one_way})
+print(report)
+assert report.mistake.kind == "transpose"
+
+# %% [markdown]
+# ## Experiment: train it
+#
+# Training is now three lines in a loop: forwards, backwards, and a small step against the
+# gradient. In the karate club we label only the two leaders. The members have no features, so $X$
+# is the identity matrix, which just gives each of them a row of $W_1$.
+
+# %%
+karate = datasets.load("karate")
+model, leaders = models.GCN(layers=2, hidden=16), np.array([0, 33])
+P_club = model.operator(karate.adjacency)
+params = model.init(34, 2, np.random.default_rng(0))
+
+losses = []
+for _ in range(200):
+    logits, backward = model.forward(params, karate.features, P_club)
+    loss, loss_back = engine.softmax_cross_entropy(logits, labels=karate.labels, nodes=leaders)
+    params = {name: params[name] - 0.5 * dW for name, dW in backward(loss_back()).items()}
+    losses.append(loss)
+
+correct = np.sum(logits.argmax(axis=1) == karate.labels) - len(leaders)
+print(f"loss {losses[0]:.3f} -> {losses[-1]:.3f}; {correct} of the 32 other members are right")
+assert losses[-1] < 0.1 * losses[0] and correct >= 28
+
+# %% [markdown]
+# `fit` is that loop with dropout, a better step rule (Adam), and a pull of the weights towards zero
+# (weight decay). One pass of the loop is an **epoch**. It learns from the *training* nodes, and
+# keeps the weights that did best on separate *validation* nodes. A third set, the *test* nodes, is
+# for a final score only. We compare models on validation nodes throughout the course.
+#
+# Cora is a graph of 2,708 papers and their citations, with words for features. Just 140 papers
+# have training labels. The control is a multi-layer perceptron (MLP), which never sees the graph.
+# We also count the nodes that the labels' gradient reaches after each product with $P^\top$.
+
+# %%
+cora = datasets.load("cora")
+runs = {
+    "MLP": fit(models.MLP(hidden=16), cora, epochs=200, progress=False),
+    "GCN": fit(models.GCN(hidden=16), cora, epochs=200, progress=False),
+}
+
+train, P_cora = cora.splits[0].train, graph.propagation_matrix(cora.adjacency)
+blame = np.zeros(cora.n_nodes)
+blame[train] = 1
+reached = []
+for hops in range(9):
+    reached.append(np.count_nonzero(blame) / cora.n_nodes)
+    assert same(np.flatnonzero(blame), graph.within_hops(cora.adjacency, train, hops))
+    blame = P_cora.T @ blame
+
+left, right = panels(2)
+for name, run in runs.items():
+    curve = [100 * epoch.val_score for epoch in run.history]
+    left.plot(curve, label=name, color=plots.COLOURS[name.lower()])
+    print(f"{name}: validation accuracy {run.val_score:.1%}")
+left.set(title="The graph is worth a lot on Cora", xlabel="epoch", ylabel="validation accuracy (%)")
+left.legend()
+right.bar(range(9), 100 * np.array(reached))
+right.set(title="Each layer reaches further", xlabel="layers", ylabel="nodes with a gradient (%)")
+plt.show()
+
+print(f"two layers reach {reached[2]:.0%} of the nodes")
+assert runs["GCN"].val_score > runs["MLP"].val_score + 0.1
+assert reached[2] < 2 / 3 and reached[8] > 0.9
+
+# %% [markdown]
+# ## Your prediction
+#
+# Nodes 0 to 2. The gradient began in one row, and each $P^\top$ spread it by one hop, so row 3 of
+# $dS_1$ is zero. In $dW_1 = X^\top dS_1$, the features of node 3 are multiplied by that zero. We
+# can change them as we please, and the network learns exactly the same.
+
+# %%
+changed = X.copy()
+changed[3] = 100, -100
+logits, backward = models.GCN(layers=2, hidden=2).forward({"W1": W1, "W2": W2}, changed, P)
+_, loss_back = engine.softmax_cross_entropy(logits, labels=labels, nodes=labelled)
+assert same(backward(loss_back())["W1"], dW1)
+assert dS1[2].any() and not dS1[3].any()
+
+# %% [markdown]
+# So an unlabelled node teaches a network of $K$ layers only if it is within $K$ hops of a label.
+# On Cora, two layers leave over a third of the graph unheard. That is a good reason to go deeper,
+# and the next two lessons show why it is hard.
+#
+# ## Exercises
+#
+# 1. Show that each row of $dZ_2$ sums to zero. What does that say about adding the same number to
+#    all of a node's logits?
+# 2. $P(XW)$ equals $(PX)W$. Cora has 13,264 entries in $P$ and 1,433 features, and $W_1$ has 16
+#    columns. How many multiplications does the product with $P$ take in each order?
+#
+# These mark themselves, with `python tutorials/mark.py 3`.
+#
+# - Write the backward pass: [gcn_layer](exercises/write_gcn_layer.py) and
+#   [cross_entropy](exercises/write_cross_entropy.py).
+# - Find the bug: [two_hops](exercises/debug_two_hops.py) and [dropout](exercises/debug_dropout.py).
+#
+# [Answers](solutions/README.md#lesson-3). Next: [4. The spectrum](04_the_spectrum.py).

@@ -1,0 +1,336 @@
+# %% [markdown]
+# # 5. Over-smoothing
+#
+# **What is left of the input after very many layers, and how soon is the rest gone?**
+#
+# Each layer makes neighbours more alike, until the nodes can no longer be told apart. This is
+# **over-smoothing**. We find the limit, prove Theorem 1 of the GCNII paper (Chen et al. 2020) on
+# how fast it comes, and learn to measure it.
+#
+# *You need:* modes, filters and the Dirichlet energy from [lesson 4](04_the_spectrum.py).
+#
+# ## Predict
+#
+# ```
+# 0 --- 1 --- 2
+# ```
+#
+# Start from $x = (1, 0, 0)$ and multiply by $P$ for ever. Does the signal fade to zero, become the
+# same on all three nodes, or do something else? Could you tell from the result that it began on
+# node 0 and not on node 2?
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+from course import inner, panels, same, show
+
+from minignn import analysis, datasets, graph, models, plots
+from minignn.datasets import generators
+
+power, length = np.linalg.matrix_power, np.linalg.norm
+
+# %% [markdown]
+# ## By pencil
+#
+# With $s = 1/\sqrt 6$, the rows of $P$ are $(1/2, s, 0)$, $(s, 1/3, s)$ and $(0, s, 1/2)$. So
+#
+# $$
+# Px = (1/2,\ s,\ 0), \qquad P^2 x = (1/4 + 1/6,\ s/2 + s/3,\ 1/6) = (0.417,\ 0.340,\ 0.167).
+# $$
+#
+# The difference between the two ends halves at each step: 1, then 1/2, then 1/4.
+
+# %%
+path, start = generators.path(3), np.array([1.0, 0, 0])
+P_path = graph.propagation_matrix(path).toarray()
+for K in (0, 1, 2, 4, 8, 16):
+    h = power(P_path, K) @ start
+    print(f"K = {K:2}: {h}")
+    assert same(h[0] - h[2], 0.5**K)
+
+# %% [markdown]
+# ## Derive
+#
+# Let the graph be connected and undirected, with $n \ge 2$ nodes, $m$ edges and no weights. We
+# check each step on the karate club, with a signal that starts on one member.
+#
+# ### Step 1. The mode that never fades
+#
+# The energy $\sum_{\text{edges}} (y_i - y_j)^2$ is zero only if $y$ is equal across every edge. In
+# a connected graph, that makes $y$ constant. Since $y_i = x_i / \sqrt{d_i + 1}$, there is just one
+# mode with $\lambda = 0$, and it is proportional to $\sqrt{d_i + 1}$. Each edge adds to two
+# degrees, so the squares of these entries sum to $2m + n$, and the mode of length 1 is
+#
+# $$
+# u_0(i) = \sqrt{\frac{d_i + 1}{2m + n}}.
+# $$
+#
+# The next eigenvalue, $\lambda_1 \gt 0$, is called the **spectral gap**.
+
+# %%
+karate = datasets.load("karate")
+A, n, m = karate.adjacency, 34, 78
+degrees, P = A.sum(axis=1), graph.propagation_matrix(A).toarray()
+eigenvalues, U = analysis.eigenpairs(A)
+gap = analysis.spectral_gap(A)
+print(f"the gap is {gap:.4f}")
+u0 = np.sqrt((degrees + 1) / (2 * m + n))
+assert same(u0, U[:, 0]) and same(P @ u0, u0) and same(gap, eigenvalues[1])
+
+# %% [markdown]
+# ### Step 2. The lazy walk
+#
+# The theorem is about a GCN with an ordinary residual connection, which keeps half of its input at
+# each step. With the weights and ReLUs left out, that is the **lazy walk**:
+#
+# $$
+# h_K = \Big( \frac{I + P}{2} \Big)^K x = \sum_k (1 - \lambda_k / 2)^K \, \hat x_k u_k,
+# $$
+#
+# because one step scales a mode by $(1 + 1 - \lambda) / 2$. As $0 \le \lambda \lt 2$, these gains
+# are positive, and they fall as $\lambda$ rises.
+
+# %%
+x = np.eye(n)[16]
+x_hat, walk = analysis.fourier(x, U), analysis.lazy_walk(x, A, 100)
+assert same(walk[10], power((np.eye(n) + P) / 2, 10) @ x)
+assert same(walk[10], U @ ((1 - eigenvalues / 2) ** 10 * x_hat))
+
+# %% [markdown]
+# ### Step 3. The limit
+#
+# Every gain but the first is below 1, so its powers tend to 0. What remains is
+#
+# $$
+# \pi = \hat x_0 u_0, \qquad
+# \pi(j) = \frac{\sum_i \sqrt{d_i + 1} \, x_i}{2m + n} \, \sqrt{d_j + 1}.
+# $$
+#
+# One number survives from the whole of $x$. Nodes differ only by their degree.
+
+# %%
+pi = inner(u0, x) * u0
+assert same(pi, analysis.stationary(x, A)) and same(pi, analysis.lazy_walk(x, A, 1000)[-1])
+
+# %% [markdown]
+# ### Step 4. How fast
+#
+# $h_K - \pi$ is the sum in step 2 without its first term. The Fourier transform keeps lengths, and
+# the largest gain left is that of $\lambda_1$, so
+#
+# $$
+# \lVert h_K - \pi \rVert^2 = \sum_{k \ge 1} (1 - \lambda_k / 2)^{2K} \, \hat x_k^2
+# \le (1 - \lambda_1 / 2)^{2K} \sum_{k \ge 1} \hat x_k^2.
+# $$
+#
+# The last sum is $\lVert x - \pi \rVert^2$. Take square roots:
+#
+# $$
+# \lVert h_K - \pi \rVert \le (1 - \lambda_1 / 2)^K \, \lVert x - \pi \rVert.
+# $$
+#
+# We call this the **sharp bound**, because for $x = u_1$ it is an equality.
+
+# %%
+steps = np.arange(101)
+sharp = (1 - gap / 2) ** steps * length(x - pi)
+assert np.all(length(walk - pi, axis=1) <= sharp + 1e-12)
+assert same(sharp, analysis.sharp_bound(x, A, steps))
+assert same(length(analysis.lazy_walk(U[:, 1], A, 10)[-1]), (1 - gap / 2) ** 10)
+
+# %% [markdown]
+# ### Step 5. The gap is at most 1
+#
+# The eigenvalues of a matrix add up to the sum of its diagonal. For $P$ that sum is
+# $\sum_i 1 / (d_i + 1)$, which is at least 1, because $d_i + 1 \le n$. One eigenvalue of $P$ is 1,
+# so the others add up to 0 or more. Then the largest of them, $1 - \lambda_1$, cannot be negative.
+# Hence $\lambda_1 \le 1$, and so $\lambda_1^2 \le \lambda_1$.
+
+# %%
+assert same(np.sum(1 - eigenvalues), np.sum(1 / (degrees + 1))) and gap <= 1
+assert same(analysis.spectral_gap(np.ones((5, 5))), 1)  # a complete graph gets there
+
+# %% [markdown]
+# ### Step 6. Theorem 1
+#
+# Loosen the sharp bound in four places.
+#
+# 1. One entry of a vector is no larger than the vector's length.
+# 2. $1 - \lambda_1 / 2 \le 1 - \lambda_1^2 / 2$, by step 5.
+# 3. $\lVert x - \pi \rVert \le \lVert x \rVert$, since it only leaves out the term $\hat x_0^2$.
+# 4. $\lVert x \rVert \le \sum_i \lvert x_i \rvert$: square both, and the right has extra terms.
+#
+# At every node $j$, then,
+#
+# $$
+# \lvert h_K(j) - \pi(j) \rvert \le \Big( \sum_i \lvert x_i \rvert \Big) (1 - \lambda_1^2 / 2)^K.
+# $$
+
+# %%
+theorem = np.abs(x).sum() * (1 - gap**2 / 2) ** steps
+worst = np.abs(walk - pi).max(axis=1)
+assert np.all(worst <= sharp) and np.all(sharp <= theorem)
+assert same(theorem, analysis.paper_bound(x, A, steps))
+
+# %% [markdown]
+# ### Where the theorem stops
+#
+# Each assumption was needed.
+#
+# - **Signs.** The paper writes $\sum_i x_i$, which is right only if $x \ge 0$. For $(1, 0, -1)$ on
+#   the path that sum is 0, but one step leaves an error of $3/4$.
+# - **Weights.** Step 5 fails. Two nodes joined with weight 3 have a gap of $3/2$, and after two
+#   steps from $(1, 0)$ the error is $1/32$, against a "bound" of $1/64$.
+# - **Pieces.** In a graph that is not connected, each piece has a limit of its own.
+
+# %%
+signed = np.array([1.0, 0, -1])
+error = np.abs(analysis.lazy_walk(signed, path, 1)[-1] - analysis.stationary(signed, path)).max()
+assert same(error, 3 / 4) and error > signed.sum()
+
+heavy = graph.from_edges([(0, 1)], n=2, weights=[3])
+error = analysis.node_errors(np.array([1.0, 0]), heavy, 2).absolute.max()
+assert same(error, 1 / 32) and same((1 - analysis.spectral_gap(heavy) ** 2 / 2) ** 2, 1 / 64)
+
+pieces = graph.from_edges([(0, 1), (2, 3)], n=4)
+assert same(analysis.lazy_walk(np.array([1.0, 0, 0, 0]), pieces, 50)[-1], [0.5, 0.5, 0, 0])
+
+# %% [markdown]
+# ### Step 7. Degree
+#
+# The bound is the same at every node, but $\pi(j)$ grows as $\sqrt{d_j + 1}$. So the bound on the
+# *relative* error is smaller at a node with many neighbours. The paper conjectures from this that
+# such nodes over-smooth first. A bound cannot prove that, so we measure it, with random positive
+# signals on the largest piece of Cora.
+
+# %%
+assert same(pi / np.sqrt(degrees + 1), pi[0] / np.sqrt(degrees[0] + 1))
+
+cora = datasets.load("cora")
+piece = analysis.largest_component(cora.adjacency)
+signals = np.random.default_rng(0).random((piece.shape[0], 20))
+by_degree = {}
+for K in (2, 8, 32):
+    relative = analysis.node_errors(signals, piece, K).relative.mean(axis=1)
+    bins = analysis.accuracy_by_degree(relative, piece)  # the mean of anything, by degree
+    by_degree[f"K = {K}"] = bins.accuracy[:5]  # the higher bins hold only a few nodes
+
+left, right = panels(2)
+curves = {"worst node": worst, "sharp bound": sharp, "Theorem 1": theorem}
+plots.lines(steps, curves, ax=left, log_y=True, xlabel="steps K", ylabel="distance from the limit")
+left.set_title("Theorem 1 holds, but is loose (karate)")
+plots.degree_bins(bins.low[:5], by_degree, ax=right, log_y=True, ylabel="mean relative error")
+right.set_title("High degrees smooth first (Cora)")
+plt.show()
+
+assert theorem[-1] > 100 * worst[-1]
+assert all(errors[0] > 2 * errors[-1] for errors in by_degree.values())
+
+# %% [markdown]
+# The conjecture holds here: nodes with 16 to 31 neighbours have less than half the relative error
+# of nodes with one. On the left, the sharp bound has the true slope, while Theorem 1 pays for
+# squaring the gap.
+#
+# ### Step 8. Measuring it
+#
+# A real network has a matrix $H$, and weights that may shrink or stretch it. Three measures are in
+# common use, and each is 0 in the limit.
+#
+# - The **Dirichlet energy**, added up over the columns of $H$. It also falls if $H$ merely shrinks.
+# - The **Rayleigh quotient**, which is the energy divided by $\lVert H \rVert^2$. It does not.
+# - **QMS**: scale each row to length 1, and take half the mean distance between two rows. In the
+#   limit, row $j$ is $\sqrt{d_j + 1}$ times a row that all share, so the scaled rows are equal.
+#
+# A fourth, **MADGap**, asks how much more the far pairs of nodes differ in direction than the near
+# pairs do. Far means 8 hops or more, so it is undefined on a graph as small as the karate club.
+
+# %%
+show(analysis.rayleigh_quotient)
+H = np.random.default_rng(0).standard_normal((n, 4))
+cases = {"random H": H, "H / 10": H / 10, "16 steps": power(P, 16) @ H}
+cases["the limit"] = analysis.stationary(H, A)
+table = {
+    name: [analysis.dirichlet_energy(M, A), analysis.rayleigh_quotient(M, A), analysis.qms(M)]
+    for name, M in cases.items()
+}
+print(f"{'':10}{'energy':>10}{'Rayleigh':>10}{'QMS':>10}")
+for name, row in table.items():
+    print(f"{name:10}" + "".join(f"{value:10.4f}" for value in row))
+assert same(table["H / 10"], np.array(table["random H"]) * [0.01, 1, 1])
+assert np.max(table["the limit"]) < 1e-6 and np.isnan(analysis.madgap(H, A))
+
+# %% [markdown]
+# ## Experiment: watch the karate club collapse
+#
+# Now a real GCN, with its weights and ReLUs, but untrained. It has two outputs, so each member is a
+# point in the plane. The colours are the two sides of the split, which the network never sees.
+
+# %%
+depths, P_club = [1, 2, 4, 8, 16, 64], graph.propagation_matrix(A)
+
+
+def outputs(layers, seed):
+    model = models.GCN(layers=layers, hidden=16)
+    params = model.init(n, 2, np.random.default_rng(seed), np.float64)
+    return model.forward(params, np.eye(n), P_club)[0]
+
+
+for ax, K in zip(panels(3, 2, size=(10, 6)), depths, strict=True):
+    Z = outputs(K, seed=0)
+    size = np.abs(Z).max()
+    plots.embedding(Z / size, karate.labels, A=A, ax=ax, legend=False)
+    ax.set(title=f"K = {K}, in units of {size:.0e}", xlabel="output 1", ylabel="output 2")
+plt.show()
+
+# %% [markdown]
+# By 64 layers the points lie on a line, ordered by degree. They have also become tiny, as the units
+# show. One draw of the weights can mislead, so here are the median and quartiles of 100 draws. The
+# **silhouette** score is near 1 when the two sides form tight, separate groups, and near 0 when
+# they are mixed.
+
+# %%
+assert abs(np.corrcoef(Z[:, 0], np.sqrt(degrees + 1))[0, 1]) > 0.99
+draws = [[outputs(K, seed) for K in depths] for seed in range(100)]
+measures = {"silhouette": lambda Z: analysis.silhouette(Z, karate.labels), "QMS": analysis.qms}
+titles = ["A few layers separate the sides best", "The rows come to point one way"]
+medians = {}
+for ax, (name, measure), title in zip(panels(2), measures.items(), titles, strict=True):
+    values = [[measure(Z) for Z in draw] for draw in draws]
+    low, medians[name], high = np.percentile(values, [25, 50, 75], axis=0)
+    series, spread = {"gcn": medians[name]}, {"gcn": (low, high)}
+    plots.against_depth(depths, series, spread=spread, ax=ax, ylabel=name, title=title)
+plt.show()
+
+assert depths[medians["silhouette"].argmax()] in (2, 4, 8)
+assert medians["QMS"][-1] < 0.01 * medians["QMS"][0]
+
+# %% [markdown]
+# Smoothing first helps and then harms. But notice that two things happened at once: the rows lined
+# up, *and* they shrank. The theorem explains only the first. Lesson 12 tells the two apart.
+#
+# ## Your prediction
+#
+# Something else. $P$ has the same limit as the lazy walk, and step 3 gives
+# $\tfrac{\sqrt 2}{7} (\sqrt 2, \sqrt 3, \sqrt 2)$, which is highest in the middle. Starting on
+# node 2 gives just the same, so you could not tell.
+
+# %%
+for signal in (start, start[::-1]):
+    assert same(power(P_path, 100) @ signal, np.array([2, np.sqrt(6), 2]) / 7)
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. How many lazy steps does the sharp bound need to shrink by a factor of 100 on the karate club?
+#    And on Cora's largest piece, whose gap is 0.0036?
+# 2. Plain $P^K$ has the gains $(1 - \lambda)^K$, which can be negative. What replaces
+#    $1 - \lambda_1 / 2$ in step 4? Try it on two groups of three nodes, with all nine edges between
+#    them.
+#
+# These mark themselves, with `python tutorials/mark.py 5`.
+#
+# - Write the backward pass: [dirichlet_energy](exercises/write_dirichlet_energy.py) and, harder,
+#   [pair_norm](exercises/write_pair_norm.py).
+# - Find the bug: [residual](exercises/debug_residual.py).
+#
+# [Answers](solutions/README.md#lesson-5). Next: [6. The initial residual](06_initial_residual.py).

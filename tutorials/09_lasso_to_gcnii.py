@@ -1,0 +1,298 @@
+# %% [markdown]
+# # 9. From LASSO to GCNII
+#
+# **Why should a layer have an identity, a residual and a ReLU, of all things?**
+#
+# GCNII's authors point out that the same three parts appear in a classic algorithm that has no
+# graph and no learning. We derive that algorithm, lay it beside GCNII, and see how far the likeness
+# goes.
+#
+# *You need:* the [rules](notation.md#the-rules), and [lesson 7](07_gcnii.py).
+#
+# ## Predict
+#
+# We see $y = Bx$, a few measurements of a longer vector $x$ that is mostly zeros. The **LASSO**
+# recovers $x$ by minimising
+#
+# $$
+# F(x) = \tfrac12 \lVert Bx - y \rVert^2 + \lambda \lVert x \rVert_1,
+# $$
+#
+# where $\lVert x \rVert_1 = \sum_i \lvert x_i \rvert$, and $\lambda$ is a penalty, not an
+# eigenvalue. Take just one unknown: minimise $\tfrac12 (x - 0.4)^2 + \lvert x \rvert$. Is the best
+# $x$ a little below 0.4, exactly 0, or negative?
+
+# %%
+from itertools import islice
+
+import matplotlib.pyplot as plt
+import numpy as np
+from course import inner, numerical_gradient, panels, same, show
+
+from minignn import engine, graph
+from minignn.models import ista
+from minignn.models.gcnii import gcnii_convolution
+
+rng = np.random.default_rng(0)
+
+# %% [markdown]
+# ## By pencil
+#
+# Minimise $\tfrac12 (x - z)^2 + \theta \lvert x \rvert$, for a given $z$ and $\theta \gt 0$.
+#
+# - Where $x \gt 0$ the slope is $x - z + \theta$. It is zero at $x = z - \theta$, which is in that
+#   range only if $z \gt \theta$.
+# - Where $x \lt 0$ the slope is $x - z - \theta$. It is zero at $x = z + \theta$, which needs
+#   $z \lt -\theta$.
+# - For any other $z$, the function falls all the way to $x = 0$ and rises after it.
+#
+# So move $z$ towards zero by $\theta$, and stop if you get there. This is the **soft threshold**:
+#
+# $$
+# S_\theta(z) = \mathrm{sign}(z) \, \max(\lvert z \rvert - \theta,\ 0).
+# $$
+#
+# With $\theta = 1$, it takes $(3,\ 0.4,\ -2)$ to $(2,\ 0,\ -1)$. A search of a fine grid agrees.
+
+# %%
+z, grid = np.array([3, 0.4, -2]), np.linspace(-4, 4, 801)
+shrunk, threshold_back = engine.soft_threshold(z, 1.0)
+searched = [grid[np.argmin(0.5 * (grid - value) ** 2 + np.abs(grid))] for value in z]
+assert same(shrunk, [2, 0, -1]) and same(shrunk, searched)
+
+# %% [markdown]
+# ## Derive
+#
+# ### Step 1. The soft threshold is two ReLUs
+#
+# $\sigma(z - \theta)$ is the part to the right of $\theta$, and $-\sigma(-z - \theta)$ is the part
+# to the left of $-\theta$. So $S_\theta(z) = \sigma(z - \theta) - \sigma(-z - \theta)$. If $x$ is
+# not allowed to be negative, only the first is left: a ReLU with a bias.
+
+# %%
+two_relus = engine.relu(grid - 1)[0] - engine.relu(-grid - 1)[0]
+assert same(engine.soft_threshold(grid, 1.0)[0], two_relus)
+
+# %% [markdown]
+# ### Step 2. The gradient of the smooth part
+#
+# Let $f(x) = \tfrac12 \lVert r \rVert^2$, with $r = Bx - y$. Each $\tfrac12 r_i^2$ has the slope
+# $r_i$, so $dr = r$. By rule 2, the gradient with respect to $x$ is $g = B^\top (Bx - y)$.
+
+# %%
+B, y, x = rng.standard_normal((3, 5)), rng.standard_normal(3), rng.standard_normal(5)
+lam = 0.5
+
+
+def f(x):
+    return 0.5 * np.sum((B @ x - y) ** 2)
+
+
+g = B.T @ (B @ x - y)
+assert same(g, numerical_gradient(f, x))
+
+# %% [markdown]
+# ### Step 3. A simpler function that lies above $f$
+#
+# $B$ tangles the unknowns together, so we cannot treat them one by one. Move from $x$ to
+# $v = x + \delta$, and expand the square $\tfrac12 \lVert r + B\delta \rVert^2$:
+#
+# $$
+# f(v) = f(x) + \langle g, \delta \rangle + \tfrac12 \lVert B \delta \rVert^2.
+# $$
+#
+# Only the last term tangles. $B$ stretches no vector by more than its largest singular value
+# $s(B)$. So, with $\mu = 1 / s(B)^2$,
+#
+# $$
+# f(v) \le f(x) + \langle g, \delta \rangle + \tfrac{1}{2\mu} \lVert \delta \rVert^2.
+# $$
+
+# %%
+mu = ista.safe_step(B)
+for delta in rng.standard_normal((100, 5)):
+    assert same(f(x + delta), f(x) + inner(g, delta) + 0.5 * np.sum((B @ delta) ** 2))
+    assert f(x + delta) <= f(x) + inner(g, delta) + inner(delta, delta) / (2 * mu)
+
+# %% [markdown]
+# ### Step 4. Complete the square
+#
+# Let $z = x - \mu g$, an ordinary step downhill. Then $v - z = \delta + \mu g$, and expanding its
+# squared length shows that
+#
+# $$
+# \langle g, \delta \rangle + \tfrac{1}{2\mu} \lVert \delta \rVert^2
+# = \tfrac{1}{2\mu} \lVert v - z \rVert^2 - \tfrac{\mu}{2} \lVert g \rVert^2.
+# $$
+
+# %%
+z, v = x - mu * g, x + delta
+completed = inner(v - z, v - z) / (2 * mu) - mu / 2 * inner(g, g)
+assert same(inner(g, delta) + inner(delta, delta) / (2 * mu), completed)
+
+# %% [markdown]
+# ### Step 5. Minimise the simpler function
+#
+# Add the penalty, drop the terms without $v$, and multiply by $\mu$. What is left to minimise is
+# $\sum_i \tfrac12 (v_i - z_i)^2 + \mu \lambda \lvert v_i \rvert$. That is our pencil problem, once
+# for each entry. So the best $v$ is $S_{\mu\lambda}(z)$:
+#
+# $$
+# x \leftarrow S_{\mu\lambda} \big( x - \mu B^\top (Bx - y) \big).
+# $$
+#
+# Repeating this is **ISTA**, the iterative shrinkage-thresholding algorithm. It never raises $F$.
+# For the simpler function equals $F$ at the old $x$, is no higher at the new one, and lies above
+# $F$ there.
+
+# %%
+new_x, _ = engine.soft_threshold(z, mu * lam)
+assert same(new_x, ista.ista_step(x, y, B=B, lam=lam, step=mu))
+iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=lam), 50)))
+objective = ista.lasso_objective(iterates, y, B=B, lam=lam)
+assert np.all(np.diff(objective) <= 1e-12) and objective[-1] < objective[0]
+
+# %% [markdown]
+# ### Step 6. Read it as a layer
+#
+# Multiply out the bracket, and write $W = -B^\top B$:
+#
+# $$
+# x \leftarrow S_{\mu\lambda} \big( (I + \mu W) \, x + \mu B^\top y \big).
+# $$
+#
+# | in ISTA | in GCNII |
+# |---|---|
+# | $I + \mu W$, close to the identity | the identity mapping, $(1 - \beta) I + \beta W$ |
+# | $\mu B^\top y$, the input, added at every step | the initial residual, $\alpha H_0$ |
+# | the soft threshold | the ReLU |
+#
+# The match is close enough that the library writes ISTA with GCNII's own operations.
+
+# %%
+W = -B.T @ B
+assert same(new_x, engine.soft_threshold((np.eye(5) + mu * W) @ x + mu * B.T @ y, mu * lam)[0])
+show(ista.ista_step)
+
+# %% [markdown]
+# ### Step 7. Go back through the threshold
+#
+# If ten steps of ISTA are a ten-layer network, we can train it. That is **LISTA**, learned ISTA.
+# We need one new backward step. An entry that survives is $h = z - \theta \, \mathrm{sign}(z)$,
+# with slope 1 in $z$ and slope $-\mathrm{sign}(h)$ in $\theta$. An entry set to zero has no slope
+# in either. All the entries share $\theta$, so by rule 5 their parts add:
+#
+# $$
+# dz = dh \odot [h \ne 0], \qquad d\theta = -\langle dh, \mathrm{sign}(h) \rangle.
+# $$
+#
+# In the pencil example, $dh = (1, 2, 3)$ gives $dz = (1, 0, 3)$ and $d\theta = -(1 - 3) = 2$.
+
+# %%
+z, dh = np.array([3, 0.4, -2]), np.array([1.0, 2, 3])
+dz, dtheta = threshold_back(dh)
+assert same(dz, [1, 0, 3]) and same(dtheta, 2)
+assert same(dz, numerical_gradient(lambda z: inner(dh, engine.soft_threshold(z, 1.0)[0]), z))
+assert same(dtheta, numerical_gradient(lambda t: inner(dh, engine.soft_threshold(z, t)[0]), 1.0))
+show(ista.LISTA.forward)
+
+# %% [markdown]
+# The reverse loop is APPNP's from lesson 6, with one more sum, since the steps share $W$ too.
+#
+# ## Experiment: ten learned steps
+#
+# Each signal has 40 entries, of which about 4 are not zero, and we see 20 measurements. LISTA
+# starts as an exact copy of ISTA, and is then trained to get near the true signals in ten steps. We
+# score both on signals that were not used in training.
+
+# %%
+B = rng.standard_normal((20, 40)) / np.sqrt(20)
+X = rng.standard_normal((5500, 40)) * (rng.random((5500, 40)) < 0.1)  # a signal in each row
+Y, lam = X @ B.T, 0.1
+train, fresh = slice(5000), slice(5000, None)
+
+
+def error(estimate):
+    return np.sum((estimate - X[fresh]) ** 2) / np.sum(X[fresh] ** 2)
+
+
+ista_errors = [error(X_t) for X_t in islice(ista.ista_iterates(Y[fresh], B=B, lam=lam), 300)]
+
+lista = ista.LISTA(steps=10)
+start = lista.init(B, lam)
+assert same(error(lista.forward(start, Y[fresh])[0]), ista_errors[9])
+learned = lista.train(start, Y[train], X[train], rng, updates=1500)
+lista_errors = []
+lista.forward(learned, Y[fresh], watch=lambda kind, step, X_t: lista_errors.append(error(X_t)))
+
+left, right = panels(2)
+left.plot(grid, engine.relu(grid)[0], label="ReLU")
+left.plot(grid, engine.soft_threshold(grid, 1.0)[0], label="soft threshold, θ = 1")
+left.set(title="Both have a flat part at zero", xlabel="input", ylabel="output")
+left.legend()
+right.semilogx(range(1, 301), ista_errors, label="ISTA")
+right.semilogx(range(1, 11), lista_errors, "o-", label="LISTA")
+right.set(title="Ten learned steps do the work of many", xlabel="steps")
+right.set(ylabel="relative squared error", ylim=(0, None))
+right.legend()
+plt.show()
+
+print(f"LISTA after 10 steps: {lista_errors[-1]:.3f}")
+print("ISTA after 10, 50 and 300:", np.round([ista_errors[t - 1] for t in (10, 50, 300)], 3))
+assert lista_errors[-1] < ista_errors[49]
+
+# %% [markdown]
+# Ten learned steps beat fifty of ISTA's. The price is that they are tuned to one kind of signal,
+# and that the promise of step 5 is gone.
+#
+# ## Where the analogy ends
+#
+# 1. **ISTA has no graph.** Its rows never meet. In GCNII, $P$ mixes them.
+# 2. **The residual goes in at another place.** ISTA adds it after the weights. GCNII adds it
+#    before them, so that it is multiplied by the weights too.
+# 3. **ISTA descends on a known function**, because every step has the same symmetric $W$ and a safe
+#    $\mu$. GCNII has a free matrix in each layer, and no such promise.
+#
+# We can see the first two. Change row 0 of the input, and look at row 1. Then set $H = 0$, so that
+# only the residual is left, and see whether $W$ still matters.
+
+# %%
+P = graph.propagation_matrix(graph.from_edges([(0, 1)], n=2))
+H, H0, W = rng.standard_normal((3, 2, 2))
+changed = H + [[1], [0]]
+
+
+def gcnii(H, W):
+    return gcnii_convolution(H, H0, W, P=P, alpha=0.1, beta=0.5)[0]
+
+
+def lista_from_zero(W):
+    params = {"W": W, "V": np.eye(2), "log_theta": np.log([0.01])}
+    return ista.LISTA(steps=1).forward(params, H0)[0]
+
+
+assert same(*(ista.ista_step(M, H0, B=W, lam=0.01, step=0.1)[1] for M in (H, changed)))
+assert not same(gcnii(H, W)[1], gcnii(changed, W)[1])
+assert same(lista_from_zero(W), lista_from_zero(2 * W))
+assert not same(gcnii(0 * H, W), gcnii(0 * H, 2 * W))
+
+# %% [markdown]
+# So the analogy suggests the design, and proves nothing about it.
+#
+# ## Your prediction
+#
+# Exactly 0, since 0.4 is within $\theta = 1$ of zero. The corner of $\lvert x \rvert$ holds small
+# values at zero, and that is why the LASSO's answers are sparse.
+#
+# ## Exercises
+#
+# 1. Redo the pencil problem with the penalty $\tfrac12 \theta x^2$. Is the answer ever exactly 0?
+# 2. With $B = I$, what are $\mu$ and the LASSO's solution? How many steps does ISTA need?
+#
+# These mark themselves, with `python tutorials/mark.py 9`.
+#
+# - Write the backward pass: [soft_threshold](exercises/write_soft_threshold.py).
+# - Find the bug: [lasso](exercises/debug_lasso.py).
+#
+# [Answers](solutions/README.md#lesson-9). Next:
+# [10. Changing the topology](10_changing_the_topology.py).

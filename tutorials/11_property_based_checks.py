@@ -1,0 +1,299 @@
+# %% [markdown]
+# # 11. Property-based gradient checks
+#
+# **Your new layer passes its gradient check. On which graph would it have failed?**
+#
+# A check on one input shows that the gradient is right for that input. In this lesson we invent a
+# layer, derive its backward pass, and then have the Hypothesis library search for a graph that
+# breaks it.
+#
+# *You need:* [lesson 2](02_backpropagation.py) and [lesson 3](03_gcn_from_scratch.py).
+#
+# ## Predict
+#
+# A backward pass has $P$ where it should have $P^\top$. What is the smallest graph that exposes
+# it? How many nodes, and how many edges?
+
+# %%
+from dataclasses import dataclass
+from random import Random
+from tempfile import TemporaryDirectory
+
+import matplotlib.pyplot as plt
+import numpy as np
+from course import inner, numerical_gradient, panels, same, show
+from hypothesis import Phase, configuration, find, given, settings
+
+from minignn import check_gradients, check_model, datasets, engine, fit, graph, models
+from minignn.gradcheck import strategies
+
+scratch = TemporaryDirectory()  # for Hypothesis's cache, which would land in the current folder
+configuration.set_hypothesis_home_dir(scratch.name)
+
+# %% [markdown]
+# ## By pencil
+#
+# Our layer lets each node decide how much to listen. A **gate** $g_i$, between 0 and 1, is computed
+# from the node's own features and a learned column $w$:
+#
+# $$
+# s = Hw, \qquad g_i = \frac{1}{1 + e^{-s_i}}, \qquad N = PH, \qquad
+# Z_{ij} = g_i N_{ij} + (1 - g_i) H_{ij}.
+# $$
+#
+# The function that makes $g$ from $s$ is the **sigmoid**. Take two nodes, one edge, $H = (4, 0)$
+# and $w = 0$. Both gates are $1/2$ and $N = (2, 2)$, so $Z = (3, 1)$.
+
+
+# %%
+def blend(g, N, H):
+    return g * N + (1 - g) * H  # g is a column, so each row has its own gate
+
+
+def gate(H, w):
+    return engine.sigmoid(H @ w)[0]
+
+
+H, P = np.array([[4.0], [0]]), np.full((2, 2), 0.5)
+assert same(blend(gate(H, np.zeros((1, 1))), P @ H, H), [[3], [1]])
+
+# %% [markdown]
+# ## Derive
+#
+# ### Step 1. Back to the gates
+#
+# $Z_{ij}$ has the slope $N_{ij} - H_{ij}$ in $g_i$. The whole of row $i$ shares that gate, so by
+# rule 5 we add along the row:
+#
+# $$
+# dg_i = \sum_j dZ_{ij} \, (N_{ij} - H_{ij}).
+# $$
+
+# %%
+rng = np.random.default_rng(0)
+P = graph.propagation_matrix(graph.from_edges([(0, 1), (1, 2)], n=3, directed=True))
+H, w, dZ = rng.standard_normal((3, 2)), rng.standard_normal((2, 1)), rng.standard_normal((3, 2))
+g, N = gate(H, w), P @ H
+
+dg = np.sum(dZ * (N - H), axis=1, keepdims=True)
+assert same(dg, numerical_gradient(lambda g: inner(dZ, blend(g, N, H)), g))
+
+# %% [markdown]
+# ### Step 2. Back through the sigmoid
+#
+# The slope of $(1 + e^{-s})^{-1}$ is $e^{-s} / (1 + e^{-s})^2$. That is the product of
+# $1 / (1 + e^{-s}) = g$ and $e^{-s} / (1 + e^{-s}) = 1 - g$. By rule 4,
+# $ds = dg \odot g \odot (1 - g)$.
+
+# %%
+ds = dg * g * (1 - g)
+assert same(ds, numerical_gradient(lambda s: inner(dZ, blend(engine.sigmoid(s)[0], N, H)), H @ w))
+
+# %% [markdown]
+# ### Step 3. Back to the weights
+#
+# $s = Hw$, so by rule 2, $dw = H^\top ds$.
+
+# %%
+dw = H.T @ ds
+assert same(dw, numerical_gradient(lambda w: inner(dZ, blend(gate(H, w), N, H)), w))
+
+# %% [markdown]
+# ### Step 4. Back to $H$, three times
+#
+# $H$ is used in the gate, in $N = PH$, and directly. Row $i$ of $N$ was scaled by $g_i$, and row
+# $i$ of $H$ by $1 - g_i$, so the rows of $dZ$ are scaled likewise (rule 1). By rules 2 and 5,
+#
+# $$
+# dH = ds \, w^\top + P^\top (g \odot dZ) + (1 - g) \odot dZ.
+# $$
+
+# %%
+dH = ds @ w.T + P.T @ (g * dZ) + (1 - g) * dZ
+assert same(dH, numerical_gradient(lambda H: inner(dZ, blend(gate(H, w), P @ H, H)), H))
+
+# %% [markdown]
+# ## Write it, with slips
+#
+# Here is the layer in the library's pattern. We leave the middle term of $dH$ open, so that we can
+# try the right one beside three slips that are easy to make.
+
+
+# %%
+def gated_layer(middle_term):
+    def gated(H, w, *, P):
+        g, N = gate(H, w), P @ H
+
+        def backward(dZ):
+            ds = np.sum(dZ * (N - H), axis=1, keepdims=True) * g * (1 - g)
+            return ds @ w.T + middle_term(P, g, dZ) + (1 - g) * dZ, H.T @ ds
+
+        return blend(g, N, H), backward
+
+    return gated
+
+
+correct = gated_layer(lambda P, g, dZ: P.T @ (g * dZ))
+slips = {
+    "term left out": gated_layer(lambda P, g, dZ: 0),
+    "gate applied last": gated_layer(lambda P, g, dZ: g * (P.T @ dZ)),
+    "no transpose": gated_layer(lambda P, g, dZ: P @ (g * dZ)),
+}
+
+
+def check(layer, A):
+    """Check the layer on the graph A, with random features and weights."""
+    rng = np.random.default_rng(0)
+    H, w = rng.standard_normal((A.shape[0], 2)), rng.standard_normal((2, 1))
+    return check_gradients(layer, H, w, constants={"P": graph.propagation_matrix(A)})
+
+
+karate = datasets.load("karate")
+report = check(slips["no transpose"], karate.adjacency)
+print(report)
+assert report.ok
+
+# %% [markdown]
+# A wrong layer has just passed on a real graph. What we want to claim is a **property**: the check
+# passes on *every* graph. Hypothesis tests such claims. A **strategy** tells it how to make inputs,
+# and [`strategies.graphs`](../minignn/gradcheck/strategies.py) makes the awkward graphs that we
+# tend to forget: directed, weighted, in several pieces, or with no edges at all.
+#
+# `find` draws graphs until one meets a condition. Then it **shrinks** that graph: it tries simpler
+# and simpler ones, and keeps each that still meets the condition.
+
+# %%
+search = settings(
+    max_examples=100, database=None, deadline=None, phases=[Phase.generate, Phase.shrink]
+)
+
+
+def smallest_failure(layer):
+    def fails(A):
+        return not check(layer, A).ok
+
+    return find(strategies.graphs(), fails, settings=search, random=Random(0))
+
+
+smallest = {name: smallest_failure(layer) for name, layer in slips.items()}
+for name, A in smallest.items():
+    print(f"{name}: A = {A.toarray().tolist()}")
+assert smallest["term left out"].shape == (1, 1)
+assert smallest["gate applied last"].shape == (2, 2)
+
+report = check(slips["no transpose"], smallest["no transpose"])
+print(report)
+assert report.mistake.kind == "transpose"
+
+# %% [markdown]
+# Each graph is a clue. A failure on one node has nothing to do with edges. A failure that needs an
+# edge is about how two nodes meet. And each is small enough to redo by pencil.
+#
+# In a test suite, the same search is written with `@given`. It raises an error, with the shrunken
+# input, if it finds a failure. For the correct layer it finds none. That is strong evidence, though
+# it is not a proof.
+
+
+# %%
+@settings(search, derandomize=True)
+@given(strategies.graphs())
+def test_gated_layer(A):
+    assert check(correct, A).ok
+
+
+test_gated_layer()
+scratch.cleanup()
+
+# %% [markdown]
+# ## Experiment: which graphs catch which slip?
+#
+# We draw 30 random graphs of six nodes from each of three families, and count the failures.
+
+# %%
+families = {"no edges": (0, False), "undirected": (8, False), "directed": (8, True)}
+caught = {name: [] for name in slips}
+for m, directed in families.values():
+    sample = [
+        graph.from_edges(rng.integers(6, size=(m, 2)), 6, directed=directed) for _ in range(30)
+    ]
+    for name, layer in slips.items():
+        caught[name].append(100 * np.mean([not check(layer, A).ok for A in sample]))
+
+(ax,) = panels(1, size=(8, 3.9))
+for offset, (name, shares) in zip((-0.27, 0, 0.27), caught.items(), strict=True):
+    ax.bar_label(ax.bar(np.arange(3) + offset, shares, width=0.25, label=name), fmt="%.0f")
+ax.set_xticks(range(3), families)
+ax.set(title="Only directed graphs catch all three slips", ylabel="checks that fail (%)")
+ax.set_ylim(0, 110)
+ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+plt.show()
+
+assert caught["gate applied last"][0] == 0 and caught["no transpose"][:2] == [0, 0]
+assert all(shares[2] > 90 for shares in caught.values())
+
+# %% [markdown]
+# ## From a layer to a model
+#
+# That is why `check_model`, which checks every parameter of a model, makes itself a directed graph.
+
+# %%
+show(check_model)
+
+# %% [markdown]
+# A model names the shapes of its parameters, and chains its layers. Once it passes, `fit` can train
+# it like any other.
+
+
+# %%
+@dataclass(frozen=True, kw_only=True)
+class Gated(models.Base):
+    def shapes(self, n_features, n_classes):
+        return {"W": (n_features, n_classes), "w": (n_classes, 1)}
+
+    def forward(self, params, X, P, rng=None, *, watch=models.ignore):
+        H, dense_back = engine.dense(X, params["W"], rate=self.dropout, rng=rng, is_data=True)
+        backs = []
+        for _ in range(self.layers):
+            H, layer_back = correct(H, params["w"], P=P)
+            backs.append(layer_back)
+
+        def backward(dH):
+            dw = 0  # the layers share w, so its gradient is a sum
+            for layer_back in reversed(backs):
+                dH, dw_from_layer = layer_back(dH)
+                dw = dw + dw_from_layer
+            return {"W": dense_back(dH)[1], "w": dw}
+
+        return H, backward
+
+
+report = check_model(Gated(layers=4))
+print(report)
+run = fit(Gated(layers=4), karate, epochs=100, progress=False)
+print(f"training loss {run.history[0].train_loss:.2f} -> {run.history[-1].train_loss:.2f}")
+assert report.ok and run.history[-1].train_loss < run.history[0].train_loss
+
+# %% [markdown]
+# ## Your prediction
+#
+# Two nodes and one one-way edge. With one node, or with only two-way edges, $P$ equals $P^\top$.
+
+# %%
+assert smallest["no transpose"].shape == (2, 2) and smallest["no transpose"].nnz == 1
+
+# %% [markdown]
+# ## Exercises
+#
+# 1. "Gate applied last" passes on a graph with no edges. It also passes on *every* graph for one
+#    value of $w$. Which, and what does that say about checking at the starting weights?
+# 2. Gradients are not the only property. State one that says "the numbering of the nodes does not
+#    matter", and test it with `@given`.
+#
+# These mark themselves, with `python tutorials/mark.py 11`. The marker runs the search that you
+# have just seen.
+#
+# - Write the backward pass: [attention](exercises/write_attention.py).
+# - Find the bug: [sigmoid](exercises/debug_sigmoid.py).
+#
+# [Answers](solutions/README.md#lesson-11). Next:
+# [12. Diagnose a deep model](12_diagnose_your_graph.py).

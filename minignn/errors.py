@@ -16,7 +16,8 @@ class Diverged(InputError):
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a misspelt name, with the nearest known one."""
     names = list(known)
-    nearest = get_close_matches(str(name).lower(), names, n=1)
+    typed = str(name).lower()
+    nearest = sorted(get_close_matches(typed, names), key=lambda near: near[:1] != typed[:1])
     remedy = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
     return InputError(f"unknown {kind} {name!r}; {remedy}")
 

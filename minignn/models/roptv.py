@@ -23,15 +23,14 @@ class ROPTV(GCN):
     """
 
     hidden: int = 64
-    order: int = 4
-    drop_edge: float = 0.2
+    order: int = 8
+    drop_edge: float = 0.1
     # "zero" is the paper's: entries of P become 0. "rescale" then divides by 1 - drop_edge.
     # "renormalise" is DropEdge: edges leave A, and P is built from what remains.
     dropping: Literal["zero", "rescale", "renormalise"] = "renormalise"
     head: Literal["gcn", "mlp"] = "gcn"  # what follows the mixing
     mix: Literal["once", "every-layer"] = "once"
-    dropout: float = 0.8
-    weight_decay: float = 2e-3
+    dropout: float = 0.9
     epochs: int = 1000
 
     def hops(self, l: int) -> tuple[int, int]:

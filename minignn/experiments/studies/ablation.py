@@ -11,21 +11,23 @@ VARIANTS = {
     "identity mapping only": {"initial_residual": False},
     "neither": {"initial_residual": False, "identity_mapping": False},
 }
+# The published decay pulls W towards zero, which only identity mapping survives.
+LIGHT_DECAY = {"layer_decay": 0.0, "weight_decay": 5e-5}
 
 
 def cells(data: str) -> Iterator[Cell]:
     for row, switches in VARIANTS.items():
         for layers in DEPTHS:
-            # Decay 0.01 is meant to pull W towards zero, which only identity mapping survives.
-            decay = {"layer_decay": 5e-4} if "identity_mapping" in switches else {}
+            decay = LIGHT_DECAY if "identity_mapping" in switches else {}
             yield Cell(data, row, layers, preset("gcnii", data, layers=layers, **switches, **decay))
 
 
 STUDY = Study(
     title="GCNII with each ingredient switched off",
     method=(
-        "GCNII's published settings, except that without identity mapping the layers' weight decay "
-        "is 5e-4. The paper shows this as a figure, so there are no published numbers."
+        "GCNII's published settings, except that without identity mapping the weight decay is 0 on "
+        "the layers and 5e-5 elsewhere, chosen on validation: with more, nothing is learned. "
+        "The paper shows this as a figure, so there are no published numbers."
     ),
     cells=cells,
     datasets=PLANETOID,

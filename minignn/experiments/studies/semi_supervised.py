@@ -23,17 +23,23 @@ PUBLISHED = {
     "gcnii": "85.5 73.4 80.2",
     "gcnii-star": "85.3 73.2 80.3",
 }
+RETUNED = {"drop_edge": 0.3, "dropout": 0.8, "weight_decay": 2e-3, "lr": 0.01, "epochs": 1000}
 
 
 def cells(data: str, names: Iterable[str] = PUBLISHED) -> Iterator[Cell]:
     for name in names:
         published = figures(PUBLISHED[name], PLANETOID).get(data, "")
         yield Cell("", name, data, preset(name, data), published=published)
+        if name == "gcn-dropedge":
+            yield Cell("", f"{name}, retuned", data, preset(name, data, **RETUNED))
 
 
 STUDY = Study(
     title="Semi-supervised node classification",
-    method="Each model has its published settings, on the public split of 20 labels per class.",
+    method=(
+        "The public split, of 20 labels per class. A model has its published settings where there "
+        "are any. ROPTV and the retuned DropEdge have settings chosen on Cora's validation nodes."
+    ),
     cells=cells,
     datasets=PLANETOID,
     minutes=8,

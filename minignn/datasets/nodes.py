@@ -30,6 +30,11 @@ def read_node_table(path: Path, *, hashtags: bool) -> Table:
     return table
 
 
+def possible_ids(table: Table) -> set[str]:
+    """The cells that may be ids. The first row is left out while it may yet prove a header."""
+    return set(table.cells[table.names is None :, :2].ravel().tolist())
+
+
 def settle_header(table: Table, linked: set[str], wanted: Iterable[Column]) -> None:
     """Take an unfamiliar first row as the header, unless it reads like the rows below it."""
     first, below = table.cells[0].tolist(), table.cells[1:1000]
@@ -84,6 +89,8 @@ def join(edges: Edges, table: Table, id_at: int) -> Indices:
         name = edges.ids[lacking[0]]
         problem = f"the id {name!r} is not in {table.source}{others}; add a row for it there"
         listed = np.flatnonzero((edges.pairs == lacking[0]).any(axis=1))
+        if edges.table and not edges.table.names and listed.tolist() == [0]:
+            problem += ", or if this line is a header, name its columns source and target"
         raise (
             edges.table.error(listed[0], problem)
             if edges.table and listed.size

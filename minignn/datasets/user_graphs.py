@@ -9,7 +9,7 @@ from minignn.datasets.assemble import Choices, assemble
 from minignn.datasets.dataset import Dataset
 from minignn.datasets.edges import read_edge_table, read_edges
 from minignn.datasets.formats import networkx_parts, read_matrix_market, read_networkx_file
-from minignn.datasets.nodes import read_node_table
+from minignn.datasets.nodes import possible_ids, read_node_table
 from minignn.errors import InputError
 
 
@@ -31,7 +31,7 @@ def read_graph(source: Any, nodes: str | Path | None, choices: Choices) -> Datas
             if nodes is not None:
                 hashtags = bool(np.strings.startswith(listed.cells[:1000, :2], "#").any())
                 table = read_node_table(Path(nodes).expanduser(), hashtags=hashtags)
-            known = None if table is None else set(table.cells[:, :2].ravel().tolist())
+            known = None if table is None else possible_ids(table)
             return assemble(name, read_edges(listed, choices.weights, known), table, choices)
         if nodes is not None:
             table = read_node_table(Path(nodes).expanduser(), hashtags=False)

@@ -53,6 +53,13 @@ def test_forms_of_one_table(read, text):
     assert 2 not in np.concatenate([split.train, split.val, split.test])
 
 
+@pytest.mark.parametrize("header", ["Student,Friend,Strength", "Student,Friend"])
+def test_the_two_headers_may_share_an_unfamiliar_name(read, header):
+    rest = ",3" * (header.count(",") - 1)
+    data = read(f"{header}\nAnn,Bob{rest}\nBob,Cat{rest}\n", "Student,Age\nAnn,7\nBob,8\nCat,9\n")
+    assert data.node_ids == ["Ann", "Bob", "Cat"] and data.adjacency.nnz == 4
+
+
 def test_an_index_is_not_taken_for_ids_that_it_happens_to_hold(read):
     assert read("0,1\n1,2\n", ",paper,x\n0,2,.5\n1,0,.6\n2,1,.7\n").node_ids == ["2", "0", "1"]
     assert read("0,1\n1,2\n", ",x\n0,.5\n1,.6\n2,.7\n").node_ids == ["0", "1", "2"]

@@ -70,13 +70,13 @@ def _check_array(
 
     prober = Prober(problem, i, upstream, G.reshape(x.shape))
     probes = prober.survey(rng)
-    count = Counter(probe.outcome for probe in probes)
+    directions = [probe for probe in probes if probe.entry is None]
+    count = Counter(probe.outcome for probe in directions or probes)
     verdict: Verdict = "ok"
     if probes and not count["right"]:
         verdict = "unchecked" if count["kink"] else "too small to check"
-    report = ArrayReport(
-        name, verdict, count["right"], count["wrong"], count["kink"], count["too small"]
-    )
+    counts = count["right"], count["wrong"], count["kink"], count["too small"]
+    report = ArrayReport(name, verdict, *counts, by_direction=bool(directions))
     if not count["wrong"]:
         return report
     wrong = [probe for probe in probes if probe.outcome == "wrong"]

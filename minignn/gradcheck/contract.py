@@ -1,5 +1,7 @@
 """Faults that make finite differences meaningless: impurity, loose randomness, wrong shapes."""
 
+import inspect
+import re
 from typing import Any
 
 import numpy as np
@@ -33,9 +35,16 @@ def backward_fault(problem: Problem, upstream: Dense) -> Mistake | None:
     output, backward = trial.call()
     output_before, state_before = as_dense(output), _generator_states(trial)
     try:
+        inspect.signature(backward).bind(given)
+    except TypeError:
+        hint = "backward must take one argument: the output's gradient, a number if that is a loss."
+        return Mistake("upstream", hint)
+    try:
         first = problem.unpack(backward(given[()]))
         second = problem.unpack(backward(upstream.copy()[()]))
     except (ValueError, IndexError) as error:
+        if not re.search("shape|dimension|axis|size|broadcast|indices", str(error)):
+            raise
         return Mistake("shape", f"backward raised {error!r}. {_SHAPES}")
 
     if len(first) != len(problem.arrays):

@@ -60,6 +60,8 @@ def _explanations(prober: Prober, rng: np.random.Generator) -> Iterator[Mistake 
             yield Mistake("mean", "A sum for a mean: entries are too large by whole numbers.")
 
     yield _term_of_another_argument(prober, rng)
+    if np.count_nonzero(measured, axis=1).max() <= 1 and not missing.any():
+        return  # entry by entry, a wrong formula and an incomplete one look alike
     if missing.any() and not extra.any() or differ.any() and (both & ~differ).any():
         yield Mistake(
             "term", "A missing term: part of the gradient is right, and part falls short."

@@ -49,6 +49,7 @@ class ArrayReport:
     too_small: int = 0
     worst: Mismatch | None = None
     mistake: Mistake | None = None
+    by_direction: bool = False
 
     @property
     def ok(self) -> bool:
@@ -63,6 +64,8 @@ class ArrayReport:
             "too small to check": self.too_small,
         }
         lines = [", ".join(f"{count} {what}" for what, count in counts.items() if count)]
+        if self.by_direction:
+            lines[0] = f"random directions: {lines[0]}"
         if self.worst:
             entry, claimed, measured = self.worst
             where = "a random direction" if entry is None else f"{self.name}{list(entry) or ''}"

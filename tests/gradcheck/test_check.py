@@ -138,6 +138,28 @@ def test_a_function_outside_the_convention_is_told_so():
         check_gradients(lambda Z: 2 * Z, np.ones(2))
 
 
+def test_a_backward_that_takes_no_gradient_is_told_so():
+    report = check_gradients(lambda Z: (Z.sum(), lambda: np.ones_like(Z)), np.ones(2))
+    assert report.mistake.kind == "upstream" and "one argument" in str(report)
+
+
+def test_an_error_that_is_not_about_shapes_reaches_the_caller():
+    with pytest.raises(ValueError, match="ambiguous"):
+        check_gradients(lambda Z: (abs(Z), lambda dH: dH if Z > 0 else -dH), np.ones(2))
+
+
+def test_the_report_says_when_it_counts_directions():
+    assert "random directions: 3 agree" in str(check_gradients(engine.sigmoid, np.ones(100)))
+    assert "directions" not in str(check_gradients(engine.sigmoid, np.ones(3)))
+
+
+def test_the_slope_at_the_wrong_value_is_no_missing_term():
+    for seed in range(20):
+        Z = np.random.default_rng(seed).standard_normal((5, 3))
+        report = check_gradients(lambda Z: (np.tanh(Z), lambda dH: dH * (1 - Z**2)), Z)
+        assert report.mistake.kind == "unknown"
+
+
 def test_names_stay_text_in_html():
     assert "<i>" not in check_gradients(engine.sigmoid, [1.0], names=["<i>"])._repr_html_()
 

@@ -243,6 +243,19 @@ dH, dW, db = backward(dZ)
 assert same(dW, measured(lambda W: layer(H, W, b)[0], W))
 
 # %% [markdown]
+# A loss follows the pattern too. Its output is one number, so its closure is handed one number,
+# `dloss`, and multiplies by it (rule 1). In training `dloss` is 1, the slope of the loss with
+# respect to itself. The checker hands it other values, so do not leave it out.
+
+
+# %%
+def sum_of_squares(Z):
+    return np.sum(Z**2), lambda dloss: dloss * 2 * Z
+
+
+assert same(sum_of_squares(Z)[1](1.0), numerical_gradient(lambda Z: np.sum(Z**2), Z))
+
+# %% [markdown]
 # `check_gradients` makes that comparison for every input. When a check fails, it also says which
 # mistake the evidence fits. Here is a ReLU that has lost its mask.
 

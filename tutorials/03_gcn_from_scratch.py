@@ -194,7 +194,8 @@ assert same(dW1, numerical_gradient(lambda W1: from_S1(X @ W1), W1))
 # the ones that we have just found. Three things in it are new. `dense` is `linear` after
 # **dropout**, which in training zeroes a random share of the entries, so that the network cannot
 # lean on any one of them; with no `rng` it does nothing. `pair_norm` is an option, off for now. And
-# `watch` lets us look inside.
+# `watch` lets us look inside. The method `self.convolve` just calls `graph_convolution`; it is
+# there so that other models can replace it.
 
 # %%
 show(graph_convolution, models.GCN.forward)
@@ -253,8 +254,8 @@ assert losses[-1] < 0.1 * losses[0] and correct >= 28
 # %% [markdown]
 # `fit` is that loop with dropout, a better step rule (Adam), and a pull of the weights towards zero
 # (weight decay). One pass of the loop is an **epoch**. It learns from the *training* nodes, and
-# keeps the weights that did best on separate *validation* nodes. A third set, the *test* nodes, is
-# for a final score only. We compare models on validation nodes throughout the course.
+# keeps the weights with the lowest loss on separate *validation* nodes. A third set, the *test*
+# nodes, is for a final score only. We compare models on validation nodes throughout the course.
 #
 # Cora is a graph of 2,708 papers and their citations, with words for features. Just 140 papers
 # have training labels. The control is a multi-layer perceptron (MLP), which never sees the graph.

@@ -181,7 +181,9 @@ assert same(theorem, analysis.paper_bound(x, A, steps))
 #   the path that sum is 0, but one step leaves an error of $3/4$.
 # - **Weights.** Step 5 fails. Two nodes joined with weight 3 have a gap of $3/2$, and after two
 #   steps from $(1, 0)$ the error is $1/32$, against a "bound" of $1/64$.
-# - **Pieces.** In a graph that is not connected, each piece has a limit of its own.
+# - **Pieces.** In a graph that is not connected, each piece has a limit of its own, and an
+#   eigenvalue 0 of its own. There "the gap" means the smallest eigenvalue that is *not* 0, which
+#   belongs to the slowest piece. That is what `spectral_gap` returns.
 
 # %%
 signed = np.array([1.0, 0, -1])
@@ -194,6 +196,7 @@ assert same(error, 1 / 32) and same((1 - analysis.spectral_gap(heavy) ** 2 / 2) 
 
 pieces = graph.from_edges([(0, 1), (2, 3)], n=4)
 assert same(analysis.lazy_walk(np.array([1.0, 0, 0, 0]), pieces, 50)[-1], [0.5, 0.5, 0, 0])
+assert same(analysis.spectral_gap(pieces), 1)  # each piece is a complete graph
 
 # %% [markdown]
 # ### Step 7. Degree

@@ -104,8 +104,8 @@ assert same(Z, pagerank(H0, P=P, alpha=alpha)[0])
 # ### Step 3. The steps go there
 #
 # Subtract $Z = QZ + \alpha H_0$ from $H_k = Q H_{k-1} + \alpha H_0$. The residuals cancel, leaving
-# $H_k - Z = Q \, (H_{k-1} - Z)$. Since $P$ never lengthens a vector, $Q$ shrinks it to at most
-# $1 - \alpha$ of its length:
+# $H_k - Z = Q \, (H_{k-1} - Z)$. On an undirected graph $P$ never lengthens a vector (lesson 4),
+# so $Q$ shrinks it to at most $1 - \alpha$ of its length:
 #
 # $$
 # \lVert H_K - Z \rVert \le (1 - \alpha)^K \, \lVert H_0 - Z \rVert.

@@ -292,6 +292,9 @@ assert all(runs["both"].val_score > runs[name].val_score + 0.1 for name in list(
 # away. The jump at layer 0 is the residual's short cut, which delivers a gradient to $H_0$ but not
 # to the layers in between.
 #
+# With the identity alone the gradient arrives, and the network does learn, but slowly: every layer
+# still smooths, and nothing brings the features back.
+#
 # Why did the residual alone learn nothing, when it served APPNP so well? Look at the weights. They
 # start with $s(W)$ near 1, and the strong decay on GCNII's layers shrinks them in both networks.
 # With identity mapping, $M$ hardly notices. Without it, $M$ *is* $W$. That is a fact about these

@@ -85,9 +85,9 @@ assert on < 0.01 and off > 0.3
 # %% [markdown]
 # ### Step 3. A signal can vanish
 #
-# In $H_l = \sigma(P H_{l-1} W_l)$, neither $P$ nor the ReLU can lengthen anything, and $W_l$
-# stretches by at most $s(W_l)$. The backward step is a mask, then $P^\top$, then $W_l^\top$, and
-# the same holds for these. So
+# In $H_l = \sigma(P H_{l-1} W_l)$, neither the ReLU nor an undirected graph's $P$ can lengthen
+# anything, and $W_l$ stretches by at most $s(W_l)$. The backward step is a mask, then $P^\top$,
+# then $W_l^\top$, and the same holds for these. So
 #
 # $$
 # \lVert H_l \rVert \le s(W_l) \, \lVert H_{l-1} \rVert, \qquad

@@ -1,6 +1,6 @@
 """Write the backward pass (lesson 5).
 
-The energy is the number tr(Hᵀ (I - P) H).
+The energy is the number tr(Hᵀ (I - P) H), where tr adds up the diagonal.
 
 The familiar answer, 2 (I - P) H, assumes something about P that the marker does not.
 

@@ -1,6 +1,6 @@
 """Solution to write_dirichlet_energy (lesson 5).
 
-The energy is the number tr(Hᵀ (I - P) H).
+The energy is the number tr(Hᵀ (I - P) H), where tr adds up the diagonal.
 """
 
 

@@ -139,8 +139,8 @@ assert same(dH, measured)
 # ### Step 6. ROPTV
 #
 # **ROPTV** (Bai et al. 2022) drops edges, mixes the features over $K$ orders, and gives the result
-# to a GCN. The library's model is a *reconstruction*: the text that was available lacks some
-# equations and all of the settings, so the open choices are options.
+# to a network, here a GCN. The library's model is a *reconstruction*: the text that was available
+# lacks some equations and all of the settings, so the open choices are options.
 #
 # Mixing acts on the left of $X$, and the weights on the right. So we may apply $W$ first, and mix a
 # few columns in place of thousands. One layer is

@@ -17,20 +17,22 @@ from minignn.models.gcn import GCN, graph_convolution
 
 @dataclass(frozen=True, kw_only=True)
 class ROPTV(GCN):
-    """logits = GCN(X̄, P_drop), where X̄ = (X + P_drop X + ... + P_drop^K X) / (K + 1).
+    """logits = head(X̄), where X̄ = (X + P_drop X + ... + P_drop^K X) / (K + 1).
 
     K is `order`, and a share `drop_edge` is dropped from P once in each training step.
+    The head is an MLP, or a GCN on P_drop.
     """
 
     hidden: int = 64
-    order: int = 8
+    order: int = 12
     drop_edge: float = 0.1
     # "zero" is the paper's: entries of P become 0. "rescale" then divides by 1 - drop_edge.
     # "renormalise" is DropEdge: edges leave A, and P is built from what remains.
     dropping: Literal["zero", "rescale", "renormalise"] = "renormalise"
-    head: Literal["gcn", "mlp"] = "gcn"  # what follows the mixing
+    head: Literal["gcn", "mlp"] = "mlp"  # what follows the mixing
     mix: Literal["once", "every-layer"] = "once"
-    dropout: float = 0.9
+    dropout: float = 0.8
+    weight_decay: float = 1e-3
     epochs: int = 1000
 
     def hops(self, l: int) -> tuple[int, int]:

@@ -66,7 +66,10 @@ class _Attempt:
         # An answer with randomness of its own can fail on a case and then pass on it: Flaky.
         with suppress(NoSuchExample, Flaky):
             case = find(CASES, self.failure, settings=_SEARCH, random=Random(0))
-            failure = failure or self.failure(case)
+            # Describe the input that is shown, unless it is too small to name the fault.
+            smallest = self.failure(case)
+            if failure is None or (smallest and smallest.kind and smallest.kind == failure.kind):
+                failure = smallest
         if failure is None:
             return Mark("passed")
         arrays, constants = self.exercise.inputs(case)

@@ -9,7 +9,8 @@ from tqdm import tqdm
 from minignn import analysis, plots
 from minignn.datasets import Dataset
 from minignn.errors import Diverged
-from minignn.experiments.presets import preset
+from minignn.experiments.studies.depth import at_depth
+from minignn.experiments.studies.roptv_depth import roptv
 from minignn.graph import symmetrise
 from minignn.training import fit, node_outputs
 
@@ -30,7 +31,7 @@ def draw(
     values = np.full((1 + len(MEASURES), len(NAMES), len(depths)), np.nan)  # the score comes first
     cells = list(product(enumerate(NAMES), enumerate(depths)))
     for (i, name), (j, layers) in tqdm(cells, unit="run", leave=False, disable=None):
-        model = preset(name, "", layers=layers, hidden=64)
+        model = roptv(layers) if name == "roptv" else at_depth(name, "", layers)
         try:
             run = fit(model, data, epochs=epochs, progress=False)
         except Diverged:

@@ -12,8 +12,9 @@ GCN_ACCURACY = {2: "81.5", 32: "60.3"}  # published, on Cora
 
 
 def roptv(layers: int, order: int = 2, drop_edge: float = 0.2) -> Base:
-    """ROPTV with the paper's K = 2, and otherwise the settings of the GCN beside it."""
-    return build("roptv", layers=layers, order=order, drop_edge=drop_edge, **PLAIN_STACK)
+    """ROPTV with the paper's K = 2, in front of the GCN that it is compared with."""
+    ingredients = {"order": order, "drop_edge": drop_edge}
+    return build("roptv", layers=layers, head="gcn", **ingredients, **PLAIN_STACK)
 
 
 def cells(data: str) -> Iterator[Cell]:
@@ -29,7 +30,7 @@ STUDY = Study(
     title="Accuracy and QMS against depth",
     method=(
         "QMS is measured on the logits; smaller is smoother. ROPTV is our reconstruction, with "
-        "K = 2, a fifth of the edges dropped, and the settings of the depth study's GCN."
+        "K = 2, a fifth of the edges dropped, and the depth study's GCN as its head."
     ),
     cells=cells,
     datasets=("planetoid-cora",),

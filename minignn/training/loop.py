@@ -85,7 +85,7 @@ def fit(
     validate = partial(evaluate, model, val)
     # Validating beside the next step doubles the memory, and pays only if the arrays are large.
     entries = len(val[0].labels) * max(W.shape[-1] if W.ndim else 1 for W in params.values())
-    results = (_side_by_side if entries > 1e5 and memory < 1.5e9 else _in_turn)(steps, validate)
+    results = (_side_by_side if entries > 3e4 and memory < 1.5e9 else _in_turn)(steps, validate)
 
     history: list[Epoch] = []
     best, best_epoch, least = params, 0, math.inf

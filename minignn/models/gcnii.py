@@ -31,6 +31,7 @@ def gcnii_convolution(
     def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
         dS, dW = identity_back(dZ)
         dPH, dH0 = residual_back(dS)
+        del dS  # memory peaks on the next line
         dH = propagate_back(dPH)
         return dH, dH0, dW
 
@@ -109,13 +110,14 @@ class GCNII(Base):
             grads = {}
             dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
 
-            dH0 = np.zeros_like(H0)  # every layer read H0, so its gradient is a sum over layers
+            dH0 = np.zeros_like(dH)  # every layer read H0, so its gradient is a sum over layers
             for l, (dropout_back, convolve_back, activate_back) in reversed(backs.items()):
                 watch("dH", l, dH)
                 dZ = activate_back(dH)
                 dD, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
                 dH0 += dH0_from_layer
                 dH = dropout_back(dD + dZ if self.skip else dD)
+                del dD, dH0_from_layer  # free these (n, d) arrays before the next layer makes more
             dH0 += dH  # H0 was also the first layer's H
 
             watch("dH", 0, dH0)

@@ -41,11 +41,12 @@ def draw(
         if np.isfinite(logits).all():
             values[1:, i, j] = [analysis.MEASURES[m](logits, A, 1000) for m in MEASURES]
 
-    kept = sum(values[1, :, -1] >= values[1, :, 0] / 2)
+    scoring, distinct = (values[:2, :, -1] >= values[:2, :, 0] / 2).sum(axis=1)
     fig, axes = plots.figure(
         2,
         3,
-        title=f"At {depths[-1]} layers, {kept} of {len(NAMES)} models keep at least half their QMS",
+        title=f"At {depths[-1]} layers, {scoring} of {len(NAMES)} models keep half their score, "
+        f"and {distinct} keep half their QMS",
         note=f"Measured on {data.name}, on the logits: width 64, one seed, up to {epochs} epochs.",
         panel=(4.1, 3.1),
     )

@@ -253,7 +253,8 @@ def sum_of_squares(Z):
     return np.sum(Z**2), lambda dloss: dloss * 2 * Z
 
 
-assert same(sum_of_squares(Z)[1](1.0), numerical_gradient(lambda Z: np.sum(Z**2), Z))
+_, squares_back = sum_of_squares(Z)
+assert same(squares_back(1.0), numerical_gradient(lambda Z: np.sum(Z**2), Z))
 
 # %% [markdown]
 # `check_gradients` makes that comparison for every input. When a check fails, it also says which

@@ -25,7 +25,7 @@ def ignore(kind: str, layer: int, value: Dense) -> None:
 class Model(Protocol):
     """Any class with these members can be trained and checked.
 
-    Two more are optional: `drop_edge` (default 0) and `reach` (default None), as in `Base`.
+    Three more are optional, with the defaults of `Base`: `drop_edge`, `reach`, `stop_on_score`.
     """
 
     @property
@@ -63,6 +63,7 @@ class Base:
     lr: float = 0.01
     epochs: int = 500
     patience: int = 100
+    stop_on_score: bool = False  # early stopping watches the validation score, not the loss
 
     def __post_init__(self) -> None:
         check_settings(self)

@@ -62,9 +62,10 @@ def fit(
 ) -> Run:
     """Train on `data.splits[split]`. `epochs`, `patience` and `lr` default to the model's.
 
-    Training stops once `patience` epochs pass with no better validation loss (for multi-label
-    data, micro-F1). `threads` is BLAS's thread count. It changes the rounding, so it is fixed
-    rather than detected; raise it for wide layers on a computer with many cores.
+    Training stops once `patience` epochs pass with no better validation loss; or score, for
+    multi-label data and for a model with `stop_on_score`. `threads` is BLAS's thread count. It
+    changes the rounding, so it is fixed rather than detected; raise it for wide layers on a
+    computer with many cores.
     """
     epochs = model.epochs if epochs is None else epochs
     patience = model.patience if patience is None else patience
@@ -87,6 +88,7 @@ def fit(
     entries = len(val[0].labels) * max(W.shape[-1] if W.ndim else 1 for W in params.values())
     results = (_side_by_side if entries > 3e4 and memory < 1.5e9 else _in_turn)(steps, validate)
 
+    on_score = data.is_multilabel or getattr(model, "stop_on_score", False)
     history: list[Epoch] = []
     best, best_epoch, least = params, 0, math.inf
     bar = tqdm(total=epochs, unit="epoch", leave=False, disable=None if progress else True)
@@ -94,7 +96,7 @@ def fit(
         for epoch, (params, result) in enumerate(results, 1):
             _require_finite(result, epoch, lr)
             history.append(result)
-            error = -result.val_score if data.is_multilabel else result.val_loss
+            error = -result.val_score if on_score else result.val_loss
             if error < least:
                 best, best_epoch, least = params, epoch, error
             if epoch - best_epoch >= patience:

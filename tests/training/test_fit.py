@@ -56,6 +56,14 @@ def test_gcn_learns_cora_in_float32(cora):
     assert right[cora.splits[0].val].mean() == pytest.approx(run.val_score, abs=0.0021)
 
 
+def test_stopping_on_the_score_keeps_the_most_accurate_epoch(cora):
+    by_loss, by_score = (
+        fit(GCN(layers=4, dropout=0, stop_on_score=on), cora, epochs=80) for on in (False, True)
+    )
+    _, losses, scores = np.transpose(by_score.history)
+    assert by_score.best_epoch == 1 + scores.argmax() != by_loss.best_epoch == 1 + losses.argmin()
+
+
 def test_a_users_own_class_trains(cora):
     assert fit(Mine(), cora).test_score > 0.65
 

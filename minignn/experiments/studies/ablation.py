@@ -12,14 +12,15 @@ VARIANTS = {
     "neither": {"initial_residual": False, "identity_mapping": False},
 }
 # The published decay pulls W towards zero, which only identity mapping survives.
-LIGHT_DECAY = {"layer_decay": 0.0, "weight_decay": 5e-5}
+# Without it the model grows overconfident, so the validation loss would stop it too soon.
+NO_IDENTITY = {"layer_decay": 0.0, "weight_decay": 5e-5, "stop_on_score": True}
 
 
 def cells(data: str) -> Iterator[Cell]:
     for row, switches in VARIANTS.items():
         for layers in DEPTHS:
-            decay = LIGHT_DECAY if "identity_mapping" in switches else {}
-            yield Cell(data, row, layers, preset("gcnii", data, layers=layers, **switches, **decay))
+            extra = NO_IDENTITY if "identity_mapping" in switches else {}
+            yield Cell(data, row, layers, preset("gcnii", data, layers=layers, **switches, **extra))
 
 
 STUDY = Study(
@@ -27,6 +28,7 @@ STUDY = Study(
     method=(
         "GCNII's published settings, except that without identity mapping the weight decay is 0 on "
         "the layers and 5e-5 elsewhere, chosen on validation: with more, nothing is learned. "
+        "Those two rows also stop on validation accuracy, not loss. "
         "The paper shows this as a figure, so there are no published numbers."
     ),
     cells=cells,

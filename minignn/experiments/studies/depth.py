@@ -52,16 +52,19 @@ PUBLISHED = {
 }
 
 # The papers tuned each baseline at each depth. Here one setting serves them all.
-BASELINE = {"hidden": 64, "epochs": 400, "patience": 50}
+# A deep baseline grows overconfident, so its validation loss rises while it is still learning.
+BASELINE = {"hidden": 64, "epochs": 400, "patience": 100, "stop_on_score": True}
 # On validation, a plain stack does as well with this at 2 layers and far better at 8.
 PLAIN_STACK = {**BASELINE, "dropout": 0.1, "lr": 0.003, "weight_decay": 5e-4}
+# Where the model's own regularisation is too strong at depth, or beside DropEdge.
+LIGHTER = {"resgcn": {"dropout": 0.1}, "jknet-dropedge": {"dropout": 0.5, "weight_decay": 5e-4}}
 
 
 def at_depth(name: str, data: str, layers: int) -> Base:
     if name.startswith("gcnii"):
         return preset(name, data, layers=layers)
     model = name.removesuffix("-dropedge")
-    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE
+    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE | LIGHTER.get(name, {})
     return build(model, layers=layers, drop_edge=0.0 if model == name else 0.5, **settings)
 
 
@@ -82,10 +85,11 @@ def cells(data: str) -> Iterator[Cell]:
 STUDY = Study(
     title="Accuracy against depth",
     method=(
-        "GCNII has its published settings. The baselines have width 64, at most 400 epochs and "
-        "patience 50 at every depth; GCN has dropout 0.1 and learning rate 0.003; DropEdge removes "
-        "half of the edges. The baselines' published figures are probably single tuned runs: "
-        "compare the shapes, not the digits."
+        "GCNII has its published settings. The baselines have width 64 and at most 400 epochs at "
+        "every depth, and stop on validation accuracy. GCN and ResGCN have dropout 0.1 and "
+        "learning rate 0.003. DropEdge removes half of the edges, and with it JKNet has dropout "
+        "0.5 and weight decay 5e-4. The baselines' published figures are probably single tuned "
+        "runs: compare the shapes, not the digits."
     ),
     cells=cells,
     datasets=PLANETOID,

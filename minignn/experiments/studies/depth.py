@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minignn.experiments.presets import preset
+from minignn.experiments.presets import Settings, preset
 from minignn.experiments.studies.study import DEPTHS, PLANETOID, Cell, Study, figures
 from minignn.models import Base, build
 
@@ -56,15 +56,18 @@ PUBLISHED = {
 BASELINE = {"hidden": 64, "epochs": 400, "patience": 100, "stop_on_score": True}
 # On validation, a plain stack does as well with this at 2 layers and far better at 8.
 PLAIN_STACK = {**BASELINE, "dropout": 0.1, "lr": 0.003, "weight_decay": 5e-4}
-# Where the model's own regularisation is too strong at depth, or beside DropEdge.
-LIGHTER = {"resgcn": {"dropout": 0.1}, "jknet-dropedge": {"dropout": 0.5, "weight_decay": 5e-4}}
+CHANGES: dict[str, Settings] = {
+    "resgcn": {"dropout": 0.1},  # with its own 0.5 it cannot train at 16 layers
+    "jknet": {"stop_on_score": False},  # it starts slowly, and a lucky early score would stop it
+    "jknet-dropedge": {"dropout": 0.5, "weight_decay": 5e-4},  # its own are too much with DropEdge
+}
 
 
 def at_depth(name: str, data: str, layers: int) -> Base:
     if name.startswith("gcnii"):
         return preset(name, data, layers=layers)
     model = name.removesuffix("-dropedge")
-    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE | LIGHTER.get(name, {})
+    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE | CHANGES.get(name, {})
     return build(model, layers=layers, drop_edge=0.0 if model == name else 0.5, **settings)
 
 
@@ -86,10 +89,10 @@ STUDY = Study(
     title="Accuracy against depth",
     method=(
         "GCNII has its published settings. The baselines have width 64 and at most 400 epochs at "
-        "every depth, and stop on validation accuracy. GCN and ResGCN have dropout 0.1 and "
-        "learning rate 0.003. DropEdge removes half of the edges, and with it JKNet has dropout "
-        "0.5 and weight decay 5e-4. The baselines' published figures are probably single tuned "
-        "runs: compare the shapes, not the digits."
+        "every depth, and all but plain JKNet stop on validation accuracy. "
+        "GCN and ResGCN have dropout 0.1 and learning rate 0.003. DropEdge removes half of the "
+        "edges, and with it JKNet has dropout 0.5 and weight decay 5e-4. The baselines' published "
+        "figures are probably single tuned runs: compare the shapes, not the digits."
     ),
     cells=cells,
     datasets=PLANETOID,

@@ -110,13 +110,13 @@ def as_csv(results: list[Result]) -> str:
 
 
 def as_figure(study: Study, results: list[Result]) -> "Figure | None":
-    """A panel of curves for each table that has runs, shaded to one standard deviation."""
+    """A panel of curves for each table with a curve to draw, shaded to one standard deviation."""
     from minignn import plots
 
     panels = {
         name: rows
         for name, rows in _panels(results).items()
-        if any(result.values for row in rows.values() for result in row.values())
+        if any(sum(bool(result.values) for result in row.values()) > 1 for row in rows.values())
     }
     if not study.x_axis or not panels:
         return None

@@ -33,6 +33,6 @@ STUDY = Study(
     ),
     cells=cells,
     datasets=PLANETOID,
-    minutes=10,
+    minutes=15,
     x_axis="layers",
 )

@@ -26,6 +26,6 @@ STUDY = Study(
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,
-    minutes=7,
+    minutes=10,
     x_axis="layers",
 )

@@ -33,6 +33,6 @@ STUDY = Study(
     ),
     cells=cells,
     datasets=PLANETOID,
-    minutes=2,
+    minutes=3,
     x_axis="degree",
 )

@@ -96,6 +96,6 @@ STUDY = Study(
     ),
     cells=cells,
     datasets=PLANETOID,
-    minutes=15,
+    minutes=30,
     x_axis="layers",
 )

@@ -30,5 +30,5 @@ STUDY = Study(
     laptop_datasets=("ppi",),
     paper_runs=10,
     laptop_runs=1,
-    minutes=15,
+    minutes=25,
 )

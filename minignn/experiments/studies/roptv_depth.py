@@ -35,6 +35,6 @@ STUDY = Study(
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,
-    minutes=2,
+    minutes=3,
     x_axis="layers",
 )

@@ -33,6 +33,6 @@ STUDY = Study(
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,
-    minutes=4,
+    minutes=5,
     x_axis="layers",
 )

@@ -42,5 +42,5 @@ STUDY = Study(
     ),
     cells=cells,
     datasets=PLANETOID,
-    minutes=8,
+    minutes=10,
 )

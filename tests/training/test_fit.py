@@ -58,7 +58,8 @@ def test_gcn_learns_cora_in_float32(cora):
 
 def test_stopping_on_the_score_keeps_the_most_accurate_epoch(cora):
     by_loss, by_score = (
-        fit(GCN(layers=4, dropout=0, stop_on_score=on), cora, epochs=80) for on in (False, True)
+        fit(GCN(layers=4, dropout=0, stop_on_score=on), cora, epochs=80, seed=2)
+        for on in (False, True)
     )
     _, losses, scores = np.transpose(by_score.history)
     assert by_score.best_epoch == 1 + scores.argmax() != by_loss.best_epoch == 1 + losses.argmin()

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Everything loads on first use, so that `minignn --help` does not wait for NumPy.
 _MODULES = (
@@ -21,6 +21,9 @@ _HOMES = {
     "InputError": "errors",
     "check_gradients": "gradcheck",
     "check_model": "gradcheck",
+    "diagnose": "pages.diagnosis",
+    "explain": "pages.explain",
+    "explore": "pages.explore",
     "fit": "training",
 }
 __all__ = [*_MODULES, *_HOMES]

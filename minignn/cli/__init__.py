@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from minignn import __version__
-from minignn.cli import demo, diagnose, info, models, predict, reproduce, train
+from minignn.cli import demo, diagnose, explain, explore, info, models, predict, reproduce, train
 from minignn.errors import InputError, unknown
 
 # Each module has a docstring for the help, add_arguments(parser) and run(args).
@@ -15,6 +15,8 @@ COMMANDS = {
     "info": info,
     "models": models,
     "train": train,
+    "explain": explain,
+    "explore": explore,
     "diagnose": diagnose,
     "predict": predict,
     "reproduce": reproduce,

@@ -1,0 +1,66 @@
+"""Turn a template and its numbers into one HTML file, which loads nothing from the web."""
+
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from numpy.typing import ArrayLike
+
+from minignn import __version__
+from minignn.training.outputs import replacing
+
+_FOLDER = Path(__file__).parent
+
+
+def render(template: str, **values: Any) -> str:
+    """The text of a page. Values are escaped, so a user's text stays text.
+
+    The value called `data` reaches the page's scripts as the constant DATA. It may hold arrays.
+    """
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "default": lambda array: array.tolist(),
+    }
+    return environment.get_template(template).render(static=_static, version=__version__, **values)
+
+
+def _static(name: str) -> Markup:
+    """One of our own scripts or style sheets, to be copied into the page as it is."""
+    return Markup((_FOLDER / "static" / name).read_text(encoding="utf-8"))
+
+
+def rounded(values: ArrayLike, digits: int = 4) -> Any:
+    """Nested lists of the values to so many significant digits, which keeps a page small."""
+    array = np.asarray(values, dtype=float)
+    return np.reshape([float(f"{x:.{digits}g}") for x in array.flat], array.shape).tolist()
+
+
+class Page:
+    """A result that can be saved as a page, and that a notebook shows as that page."""
+
+    frame_height = 760  # pixels, in a notebook that does not let the page fit its own frame
+
+    def html(self) -> str:
+        """The text of the page."""
+        raise NotImplementedError
+
+    def save(self, path: str | Path) -> None:
+        """Write the page to one file, which any browser opens."""
+        text = self.html()
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and keys apart from the notebook's.
+        style = f"width: 100%; height: {self.frame_height}px; border: 0"
+        return f'<iframe title="minignn" style="{style}" srcdoc="{escape(self.html())}"></iframe>'

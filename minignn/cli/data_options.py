@@ -4,13 +4,23 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from minignn.errors import InputError
+
 if TYPE_CHECKING:
     from minignn.datasets import Dataset
 
+_OPTIONS = ("nodes", "label", "features", "split", "weights", "directed", "feature_per_node")
 
-def add_data_arguments(parser: ArgumentParser, *, choices: bool = True) -> None:
-    """Without `choices`, only the files: a saved model knows how to read them."""
-    parser.add_argument("data", metavar="DATA", help="a data set's name, such as cora, or a file")
+
+def add_data_arguments(
+    parser: ArgumentParser, *, choices: bool = True, optional: bool = False, flag: str = "data"
+) -> None:
+    """Without `choices`, only the files: a saved model knows how to read them.
+
+    If DATA is `optional`, or is given by the `flag` "--data", `args.data` may be None.
+    """
+    about = "a data set's name, such as cora, or a file"
+    parser.add_argument(flag, metavar="DATA", nargs="?" if optional else None, help=about)
     group = parser.add_argument_group(
         "your own graph", "A COLUMN is a name, or a position counted from 1; -1 is the last."
     )
@@ -27,13 +37,27 @@ def add_data_arguments(parser: ArgumentParser, *, choices: bool = True) -> None:
     )
     group.add_argument("--split", metavar="COLUMN", help="of train, val and test; or none")
     group.add_argument("--directed", action="store_true", help="keep the edges' directions")
+    group.add_argument(
+        "--feature-per-node",
+        action="store_true",
+        help="also give each node a feature of its own; the model then suits this graph alone",
+    )
 
 
 def load_data(args: Namespace) -> "Dataset":
     from minignn.datasets import load
 
-    options = ("nodes", "label", "features", "split", "weights", "directed")
-    return load(args.data, **{name: getattr(args, name) for name in options})
+    return load(args.data, **{name: getattr(args, name) for name in _OPTIONS})
+
+
+def load_optional_data(args: Namespace) -> "Dataset | None":
+    """None if no DATA was given, in which case the options that describe it are a mistake."""
+    if args.data is not None:
+        return load_data(args)
+    for name in _OPTIONS:
+        if getattr(args, name) not in (None, False):
+            raise InputError(f"--{name.replace('_', '-')} describes a graph; give its file as DATA")
+    return None
 
 
 def print_notes(data: "Dataset") -> None:

@@ -2,18 +2,22 @@
 
 from minignn.datasets import generators
 from minignn.datasets.catalogue import DATASETS, load
-from minignn.datasets.dataset import Dataset, row_normalise
+from minignn.datasets.dataset import Dataset, row_normalise, with_drawn_splits
 from minignn.datasets.in_memory import from_arrays
+from minignn.datasets.per_node import column_features, with_feature_per_node
 from minignn.datasets.splits import Split, per_class_split, stratified_split
 
 __all__ = [
     "DATASETS",
     "Dataset",
     "Split",
+    "column_features",
     "generators",
     "from_arrays",
     "load",
     "per_class_split",
     "row_normalise",
     "stratified_split",
+    "with_drawn_splits",
+    "with_feature_per_node",
 ]

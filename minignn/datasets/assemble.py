@@ -9,9 +9,10 @@ from minignn.arrays import Dense, Indices, Matrix
 from minignn.datasets.columns import TEXT, Column, Table
 from minignn.datasets.dataset import Dataset
 from minignn.datasets.edges import Edges
-from minignn.datasets.features import choose_columns, one_hot, plan_scaling, scale_columns
+from minignn.datasets.features import choose_columns, plan_scaling, scale_columns
 from minignn.datasets.labels import read_labels, read_split, split_columns
 from minignn.datasets.nodes import id_column, join, settle_header
+from minignn.datasets.per_node import identity_features
 from minignn.datasets.recipe import Recipe
 from minignn.datasets.splits import Split, stratified_split
 from minignn.errors import InputError
@@ -34,7 +35,7 @@ def assemble(
 ) -> Dataset:
     """Nodes come in the table's order. With no table, numbers are sorted and names are not."""
     like = choices.like
-    if like and not like.columns and not like.nodes:
+    if like and not like.columns and (like.ready_made or not like.nodes):
         raise InputError(f"the model takes ready-made features, which {name} lacks; use an .npz")
     if not edges.ids:
         raise InputError(f"{name} has no nodes; check that it is the right file")
@@ -57,10 +58,12 @@ def assemble(
     seen[splits[0].test if splits else []] = -1
     X, recipe = _features(table, id_at, taken, seen, choices, as_given, notes)
     if X is None:
-        X, recipe = one_hot(ids, A, like or recipe)
+        X, recipe = identity_features(ids, A, like or recipe)
         notes.append("no features, so each node gets one of its own")
     recipe = like or replace(recipe, directed=choices.directed, weights=edges.weight_column)
-    return Dataset(A, X, labels, splits, ids, class_names, name=name, notes=notes, recipe=recipe)
+    if like and like.columns:
+        recipe = replace(like, nodes=[], graph=None)  # `load` adds the feature for each node
+    return Dataset(A, X, labels, splits, ids, class_names, None, name, notes, recipe, True)
 
 
 def _ids_alone(name: str, ids: list[str]) -> tuple[Table, Indices]:

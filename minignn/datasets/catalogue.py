@@ -13,6 +13,7 @@ from minignn.datasets.columns import Column
 from minignn.datasets.dataset import Dataset
 from minignn.datasets.geom import CITATION_GRAPHS, WEB_GRAPHS, load_geom
 from minignn.datasets.npz import read_npz
+from minignn.datasets.per_node import with_feature_per_node
 from minignn.datasets.planetoid import load_planetoid
 from minignn.datasets.ppi import read_ppi
 from minignn.datasets.recipe import Recipe
@@ -37,6 +38,7 @@ def load(
     split: Column | None = None,
     weights: Column | None = None,
     directed: bool = False,
+    feature_per_node: bool = False,
     like: Recipe | None = None,
 ) -> Dataset:
     """A data set by name, or a graph from a file or from NetworkX. Bad input raises InputError.
@@ -59,9 +61,13 @@ def load(
         given |= {} if like else {"weights": weights, "directed": directed and is_named or None}
         for option in (option for option, value in given.items() if value is not None):
             raise InputError(f"{source} is complete in itself; leave out --{option}")
-        return DATASETS[source]() if is_named else read_npz(source, directed=directed)
-    features = [features] if isinstance(features, str) else features
-    return read_graph(source, nodes, Choices(label, features, split, weights, directed, like))
+        data = DATASETS[source]() if is_named else read_npz(source, directed=directed)
+    else:
+        features = [features] if isinstance(features, str) else features
+        data = read_graph(source, nodes, Choices(label, features, split, weights, directed, like))
+    if like and like.nodes and (like.ready_made or like.columns and data.recipe.columns):
+        return with_feature_per_node(data, like)
+    return with_feature_per_node(data) if feature_per_node else data
 
 
 def _existing(source: str | PathLike[str]) -> Path:

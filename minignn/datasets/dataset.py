@@ -1,8 +1,8 @@
 """A graph with its features, labels and splits, checked once on the way in."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from minignn.arrays import Dense, Indices, Matrix, Sparse
 from minignn.datasets.recipe import Recipe
-from minignn.datasets.splits import Split
+from minignn.datasets.splits import BY_CLASS, BY_GRAPH, Split, graph_split, stratified_split
 from minignn.errors import InputError
 from minignn.graph import as_adjacency, row_of_entries
 
@@ -29,6 +29,7 @@ class Dataset:
     name: str = "graph"
     notes: Sequence[str] = ()  # what was merged, dropped or ignored in reading it
     recipe: Recipe = field(default_factory=Recipe)  # how to read more data the same way
+    is_user_graph: bool = False  # from files, tables or arrays, and not a named data set
 
     def __post_init__(self) -> None:
         A = as_adjacency(self.adjacency)
@@ -69,6 +70,12 @@ class Dataset:
         """(n,) booleans: which nodes have a label."""
         return is_labelled(self.labels)
 
+    @property
+    def has_drawn_split(self) -> bool:
+        """Whether this is a user's graph that came with no split, so that one was drawn for it."""
+        names = {split.name for split in self.splits}
+        return self.is_user_graph and names in ({BY_CLASS}, {BY_GRAPH})
+
     def fingerprint(self) -> str:
         """A hash of everything that training can depend on."""
         parts: list[Any] = [self.adjacency, self.features, self.labels, self.n_classes]
@@ -84,6 +91,13 @@ class Dataset:
     def __repr__(self) -> str:
         sizes = f"{self.n_nodes} nodes, {self.n_features} features, {self.n_classes} classes"
         return f"Dataset({self.name!r}: {sizes})"
+
+
+def with_drawn_splits(data: Dataset, seeds: Iterable[int]) -> Dataset:
+    """`data` with a 60/20/20 split for each seed: of whole graphs if it has three, or by class."""
+    if data.graph_id is not None and len(np.unique(data.graph_id[data.labelled])) >= 3:
+        return replace(data, splits=[graph_split(data.graph_id, data.labelled, s) for s in seeds])
+    return replace(data, splits=[stratified_split(data.labels, seed) for seed in seeds])
 
 
 def is_labelled(labels: Dense) -> Dense:

@@ -1,14 +1,12 @@
 """From the columns of a node table to features: choosing them and scaling them."""
 
-import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from minignn.arrays import Dense, Indices, Matrix, Sparse
+from minignn.arrays import Dense, Indices, Matrix
 from minignn.datasets.columns import Table, counts_rows
 from minignn.datasets.dataset import row_normalise
 from minignn.datasets.recipe import Recipe
@@ -92,21 +90,3 @@ def scale_columns(columns: list[Dense], recipe: Recipe) -> Matrix:
         return X.astype(np.float32, order="C")
     blocks = [row_normalise(X[:, :words]), sp.csr_array(X[:, words:])]
     return sp.hstack(blocks, format="csr", dtype=np.float32)
-
-
-def one_hot(ids: list[str], A: Sparse, recipe: Recipe) -> tuple[Sparse, Recipe]:
-    """A feature for each node. A recipe that already names its nodes needs the same graph."""
-    n, order = len(ids), np.arange(len(ids), dtype=A.indices.dtype)
-    if recipe.nodes and len(recipe.nodes) == n:
-        place = {name: i for i, name in enumerate(recipe.nodes)}
-        order = np.array([place.get(name, -1) for name in ids], order.dtype)
-    entries = A.tocoo()
-    pairs = np.sort(order[entries.row].astype(np.int64) * n + order[entries.col])
-    graph = hashlib.sha256(pairs.astype("<i8", copy=False).data).hexdigest()[:16]
-    if recipe.nodes and (len(recipe.nodes) != n or order.min() < 0 or graph != recipe.graph):
-        raise InputError(
-            "the model was trained with no features, so it knows only the nodes and edges that it "
-            "was trained on; train it on this graph, or with features"
-        )
-    X = sp.csr_array((np.ones(n, np.float32), order, np.arange(n + 1, dtype=order.dtype)), (n, n))
-    return X, replace(recipe, nodes=recipe.nodes or ids, graph=graph)

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense, Indices, Matrix
 from minignn.datasets.columns import TEXT, Table
-from minignn.datasets.dataset import Dataset
+from minignn.datasets.dataset import Dataset, with_drawn_splits
 from minignn.datasets.edges import Edges
-from minignn.datasets.features import one_hot
 from minignn.datasets.labels import read_labels
 from minignn.datasets.limits import BYTES_PER_NODE, require_memory
+from minignn.datasets.per_node import identity_features
 from minignn.datasets.recipe import Recipe
-from minignn.datasets.splits import Split, graph_split, stratified_split, with_validation
+from minignn.datasets.splits import Split, with_validation
 from minignn.errors import InputError
 
 
@@ -44,12 +44,12 @@ def from_arrays(
     A, notes = Edges(ids, pairs, weights).adjacency(np.arange(n), n, directed)
     recipe = Recipe(directed=directed)
     if features is None:
-        features, recipe = one_hot(ids, A, recipe)
+        features, recipe = identity_features(ids, A, recipe)
     numbers, class_names = _class_numbers(np.full(n, -1) if labels is None else np.asarray(labels))
 
     def dataset(*splits: Split) -> Dataset:
         return Dataset(
-            A, features, numbers, splits, ids, class_names, graph_id, name, notes, recipe
+            A, features, numbers, splits, ids, class_names, graph_id, name, notes, recipe, True
         )
 
     data = dataset()  # checks the arrays before a split is made from them
@@ -57,9 +57,7 @@ def from_arrays(
         return data
     if split is not None:
         return dataset(with_validation(split.over(data.labelled), data.labels))
-    if data.graph_id is not None and len(np.unique(data.graph_id[data.labelled])) >= 3:
-        return dataset(graph_split(data.graph_id, data.labelled))
-    return dataset(stratified_split(data.labels))
+    return with_drawn_splits(data, [0])
 
 
 def _listed_edges(graph: Any) -> tuple[Indices, Dense | None, int | None]:

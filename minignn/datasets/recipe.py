@@ -16,6 +16,7 @@ class Recipe:
     scale: list[float] = field(default_factory=list)
     width: int | None = None  # of a table with no header, whose columns are known by position
 
-    # No features: feature i is 1 for the node called nodes[i], which suits that graph alone.
+    # Then a feature for each node: the i-th is 1 for nodes[i], which suits that graph alone.
     nodes: list[str] = field(default_factory=list)
     graph: str | None = None  # a hash of its edges
+    ready_made: bool = False  # whether ready-made features stand before them

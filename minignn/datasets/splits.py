@@ -10,6 +10,8 @@ from minignn.arrays import Dense, Indices
 from minignn.errors import InputError
 
 PARTS = ("train", "val", "test")
+BY_CLASS = "seeded 60/20/20 split"
+BY_GRAPH = "seeded 60/20/20 split of whole graphs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ def stratified_split(labels: Dense, seed: int = 0) -> Split:
     order, classes = order[by_class], classes[by_class]
     rank = np.arange(len(order)) - np.searchsorted(classes, classes)  # place within the class
     part = np.array([0, 1, 2, 0, 0])[rank % 5]  # deal the nodes out in fives
-    return Split(order[part == 0], order[part == 1], order[part == 2], "seeded 60/20/20 split")
+    return Split(order[part == 0], order[part == 1], order[part == 2], BY_CLASS)
 
 
 def graph_split(graph_id: Indices, labelled: Dense, seed: int = 0) -> Split:
@@ -81,7 +83,7 @@ def graph_split(graph_id: Indices, labelled: Dense, seed: int = 0) -> Split:
     graphs = np.unique(graph_id[labelled])
     dealt = stratified_split(np.zeros(len(graphs), int), seed)
     train, val, test = (np.isin(graph_id, graphs[getattr(dealt, part)]) for part in PARTS)
-    return Split.from_masks(train, val, test, "seeded 60/20/20 split of whole graphs")
+    return Split.from_masks(train, val, test, BY_GRAPH)
 
 
 def with_validation(split: Split, labels: Dense) -> Split:
@@ -89,5 +91,7 @@ def with_validation(split: Split, labels: Dense) -> Split:
     if split.val.size:
         return split
     val = split.train[stratified_split(labels[split.train]).val]
+    if not val.size:  # one training node in each class leaves none to spare
+        return split
     name = f"{split.name}, validating on a fifth of train"
     return Split(np.setdiff1d(split.train, val), val, split.test, name)

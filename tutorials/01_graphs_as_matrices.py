@@ -29,9 +29,11 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import panels, same, show
 
 from minignn import datasets, graph
+from minignn.course import panels, same, show, start_lesson
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

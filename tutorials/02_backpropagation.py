@@ -17,11 +17,13 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import check_gradients, engine
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 
 rng = np.random.default_rng(0)
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -21,10 +21,12 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import check_gradients, datasets, engine, fit, graph, models, plots
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.models.gcn import graph_convolution
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -22,14 +22,16 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, panels, same, show
 
 from minignn import analysis, datasets, fit, graph, models, plots
+from minignn.course import inner, panels, same, show, start_lesson
 from minignn.datasets import generators
 from minignn.models.cheb import chebyshev
 
 power = np.linalg.matrix_power
 rng = np.random.default_rng(0)
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -22,12 +22,14 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, panels, same, show
 
 from minignn import analysis, datasets, graph, models, plots
+from minignn.course import inner, panels, same, show, start_lesson
 from minignn.datasets import generators
 
 power, length = np.linalg.matrix_power, np.linalg.norm
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

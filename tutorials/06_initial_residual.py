@@ -23,12 +23,14 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import datasets, engine, fit, graph, models, training
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.models.ppnp import pagerank
 
 power = np.linalg.matrix_power
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -26,14 +26,16 @@ from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import analysis, check_model, datasets, engine, fit, graph, models, plots
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.datasets import generators
 from minignn.models.gcnii import gcnii_convolution
 from minignn.models.gcnii_star import gcnii_star_convolution
 
 rng, length = np.random.default_rng(0), np.linalg.norm
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

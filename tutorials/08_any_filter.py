@@ -18,13 +18,15 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import panels, same, show
 from numpy.polynomial import Polynomial
 
 from minignn import analysis, datasets, engine, graph, plots
+from minignn.course import panels, same, show, start_lesson
 from minignn.datasets import generators
 
 power = np.linalg.matrix_power
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

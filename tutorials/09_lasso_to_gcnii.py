@@ -27,13 +27,15 @@ from itertools import islice
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import engine, graph
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.models import ista
 from minignn.models.gcnii import gcnii_convolution
 
 rng = np.random.default_rng(0)
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -18,12 +18,14 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 
 from minignn import analysis, datasets, engine, fit, graph, models, plots
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.datasets import generators
 
 power, rng = np.linalg.matrix_power, np.random.default_rng(0)
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

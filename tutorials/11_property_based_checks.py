@@ -21,14 +21,16 @@ from tempfile import TemporaryDirectory
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import inner, numerical_gradient, panels, same, show
 from hypothesis import Phase, configuration, find, given, settings
 
 from minignn import check_gradients, check_model, datasets, engine, fit, graph, models
+from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
 from minignn.gradcheck import strategies
 
 scratch = TemporaryDirectory()  # for Hypothesis's cache, which would land in the current folder
 configuration.set_hypothesis_home_dir(scratch.name)
+
+start_lesson()
 
 # %% [markdown]
 # ## By pencil

@@ -17,18 +17,23 @@
 
 # %%
 from dataclasses import replace
+from pathlib import Path
 from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
-from course import EXAMPLE, panels, same, show
 
+import minignn
 from minignn import analysis, datasets, engine, fit, graph, models, plots
+from minignn.course import panels, same, show, start_lesson
 from minignn.datasets import generators
 from minignn.experiments import findings
 
 power, length = np.linalg.matrix_power, np.linalg.norm
 rng = np.random.default_rng(0)
+
+start_lesson()
+EXAMPLE = Path(minignn.__file__).parents[1] / "data" / "example"
 
 # %% [markdown]
 # ## By pencil

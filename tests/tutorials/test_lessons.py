@@ -62,7 +62,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_comparison_behind_every_lesson_can_fail():
-    from tutorials.course import same
+    from minignn.course import same
 
     assert same([1, 2], [1, 2 + 1e-9]) and same([3, 3], 3)
     assert not same([1e-9], [2e-9])

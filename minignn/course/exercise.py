@@ -1,0 +1,134 @@
+"""An exercise is one file: the task and the starter, and below a dividing line, the marker's part.
+
+The starter's forward pass says what an answer must compute. Nothing reads the solutions, so a
+lecturer can withhold them.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minignn.arrays import Dense
+from minignn.errors import InputError, unknown
+from minignn.graph import from_edges, propagation_matrix
+
+BUILT_IN = Path(__file__).parent / "exercises"
+DIVIDER = "# For the marker"
+
+# The nodes, the edges (i, j, weight), whether they are one-way, and then d, k, steps and the shares
+# alpha and beta. The smallest come first. The last is the typical case, from which hints come.
+_WEB = [(0, 1, 1), (1, 2, 1), (2, 0, 1), (2, 3, 1), (3, 4, 1), (4, 1, 1), (0, 3, 1)]
+_CASES: list[Any] = [
+    (1, [], False, 1, 1, 1, 0.1, 0.25),
+    (2, [(0, 1, 1)], True, 1, 1, 2, 0.25, 0.1),
+    (2, [(0, 1, 1)], False, 1, 2, 1, 0.6, 0.25),
+    (2, [(1, 0, 1)], True, 2, 2, 2, 0.25, 0.6),
+    (3, [(0, 1, 2)], False, 2, 1, 1, 0.1, 0.6),
+    (3, [(0, 1, 0.5), (1, 2, 7), (2, 1, 1)], True, 3, 3, 4, 0.6, 0.1),
+    (4, [(0, 1, 1), (0, 2, 2), (3, 0, 1)], True, 2, 4, 2, 0.25, 0.25),
+    (5, _WEB, True, 3, 2, 3, 0.3, 0.4),
+]
+CASES = range(len(_CASES))
+TYPICAL = CASES[-1]
+
+
+class Case:
+    """What an exercise makes its inputs from: a graph, sizes, settings and random numbers."""
+
+    def __init__(self, number: int) -> None:
+        self.n, edges, directed, self.d, self.k, self.steps, self.alpha, self.beta = _CASES[number]
+        pairs, weights = [edge[:2] for edge in edges], [edge[2] for edge in edges]
+        self.A = from_edges(pairs, self.n, weights=weights, directed=directed)
+        self.P = propagation_matrix(self.A)
+        self.rng = np.random.default_rng(TYPICAL - number)
+
+    def normal(self, *shape: int) -> Dense:
+        """Random entries with two decimals, which is short enough for a pencil."""
+        return np.asarray(self.rng.standard_normal(shape).round(2))
+
+
+@dataclass(frozen=True)
+class Exercise:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def function(self) -> str:
+        """The function that the student writes: the exercise write_tanh asks for tanh."""
+        return self.name.split("_", 1)[-1]
+
+    @property
+    def contents(self) -> dict[str, Any]:
+        return _run(self.path)
+
+    @property
+    def lesson(self) -> int | None:
+        return self.contents.get("LESSON")
+
+    @property
+    def starter(self) -> Callable[..., Any]:
+        return self.contents[self.function]
+
+    @property
+    def handout(self) -> str:
+        """The part of the file that students get."""
+        return self.path.read_text("utf-8").partition(DIVIDER)[0].rstrip() + "\n"
+
+    def inputs(self, case: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """New arrays, and new constants. The starter's keyword-only parameters are constants."""
+        values = self.contents["inputs"](Case(case))
+        parameters = inspect.signature(self.starter).parameters.values()
+        arrays = {p.name: values.pop(p.name) for p in parameters if p.kind != p.KEYWORD_ONLY}
+        return arrays, values
+
+
+@cache
+def _run(path: Path) -> dict[str, Any]:
+    contents = {"__name__": path.stem, "__file__": str(path)}
+    exec(compile(path.read_bytes(), path, "exec"), contents)
+    return contents
+
+
+def load(path: Path) -> Exercise:
+    """The exercise in this file, once its starter has been seen to run on every case."""
+    exercise = Exercise(path.resolve())
+    try:
+        for case in CASES:
+            arrays, constants = exercise.inputs(case)
+            _output, _backward = exercise.starter(*arrays.values(), **constants)
+    except Exception as error:
+        needs = f"it needs a function {exercise.function} that runs on what inputs(case) returns"
+        raise InputError(f"{path} is not an exercise: {needs} ({error!r})") from None
+    return exercise
+
+
+def catalogue(folder: Path | None = None) -> dict[str, Exercise]:
+    """The course's exercises by name, lesson by lesson, and then a lecturer's own in `folder`."""
+    exercises = [Exercise(path) for path in BUILT_IN.glob("*.py")]
+    exercises.sort(key=lambda one: (one.lesson or 99, one.name.startswith("debug"), one.name))
+    exercises += [load(path) for path in sorted(folder.glob("*.py"))] if folder else []
+    return {exercise.name: exercise for exercise in exercises}
+
+
+def select(names: Sequence[str], exercises: dict[str, Exercise]) -> list[Exercise]:
+    """The exercises with these names, file names or lesson numbers. No name means all."""
+    chosen = [] if names else list(exercises.values())
+    for name in names:
+        if name.isdecimal():
+            of_lesson = [one for one in exercises.values() if one.lesson == int(name)]
+            if not of_lesson:
+                raise InputError(f"lesson {name} has no exercises that mark themselves")
+            chosen += of_lesson
+        elif Path(name).stem in exercises:
+            chosen.append(exercises[Path(name).stem])
+        else:
+            raise unknown("exercise", name, exercises)
+    return list(dict.fromkeys(chosen))

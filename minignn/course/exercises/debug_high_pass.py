@@ -1,0 +1,25 @@
+"""Find the bug.
+
+Z = (I - P) H W keeps what differs between neighbours.
+"""
+
+
+def high_pass(H, W, *, P):
+    LH = H - P @ H  # (n, d)
+
+    def backward(dZ):
+        dLH = dZ @ W.T
+        return P.T @ dLH - dLH, LH.T @ dZ
+
+    return LH @ W, backward
+
+
+# For the marker
+LESSON = 4
+
+
+def inputs(case):
+    return {"H": case.normal(case.n, case.d), "W": case.normal(case.d, case.k), "P": case.P}
+
+
+# mypy: ignore-errors

@@ -1,0 +1,154 @@
+"""Mark one answer: its output against the starter's, and its backward pass by the checker."""
+
+import io
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from minignn.course.compare import as_dense, same
+from minignn.course.display import present
+from minignn.course.exercise import CASES, TYPICAL, Exercise, catalogue, load
+from minignn.errors import InputError, unknown
+from minignn.gradcheck import check_gradients
+
+Answer = Callable[..., Any]
+
+_PRINTED = 2000  # characters of a student's own output to show
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The verdict on one answer. tutorials/README.md lists the statuses."""
+
+    status: str
+    hint: str = ""
+    kind: str | None = None  # the checker's name for the mistake
+    wrong: tuple[str, ...] = ()  # the arrays whose gradients are wrong
+    smallest_input: dict[str, Any] | None = None
+    printed: str = ""  # what the answer prints in one forward and backward pass on that input
+    report: str = ""  # the checker's, on that input
+
+    def details(self, *, with_report: bool = False) -> list[str]:
+        lines = [self.report] if with_report and self.report else []
+        if self.wrong and not lines:
+            lines.append(f"wrong gradient for: {', '.join(self.wrong)}")
+        if self.hint and self.hint not in "".join(lines):
+            lines.append(f"hint: {self.hint}")
+        if self.smallest_input:
+            lines.append("smallest failing input:")
+            lines += [f"  {name} = {value}" for name, value in self.smallest_input.items()]
+        if self.printed:
+            lines += ["on which your code prints:", indent(self.printed.rstrip(), "  ")]
+        return lines
+
+    def __bool__(self) -> bool:
+        return self.status == "passed"
+
+    def _ipython_display_(self) -> None:
+        """`mark` has shown it already, so a cell that ends with `mark(fn)` shows it only once."""
+
+
+def mark(answer: Answer, exercise: str | Path | None = None) -> Mark:
+    """Mark a function, and show the result. A wrong or unfinished answer raises nothing.
+
+    The function's name says which exercise it answers. Otherwise, give the exercise's name, or
+    the path of its file.
+    """
+    if not callable(answer):
+        raise InputError("mark needs the function itself, with no brackets after it: mark(tanh)")
+    name = str(exercise) if exercise else getattr(answer, "__name__", "")
+    known = {key: one for one in catalogue().values() for key in (one.name, one.function)}
+    if name not in known and not name.endswith(".py"):
+        raise unknown("exercise", name, known)
+    chosen = known.get(name) or load(Path(name))
+
+    result = judge(chosen, answer)
+    headline = f"{chosen.name}: {result.status}"
+    details = "\n".join(result.details(with_report=True))
+    colour = {"passed": "#009E73", "not started": "#888888"}.get(result.status, "#D55E00")
+    html = (
+        f'<div style="border-left:4px solid {colour};padding-left:.8em"><b>{escape(headline)}</b>'
+    )
+    html += f'<pre style="white-space:pre-wrap">{escape(details)}</pre></div>'
+    present(f"{headline}\n{indent(details, '    ')}".rstrip(), html=html)
+    return result
+
+
+def judge(exercise: Exercise, answer: Answer) -> Mark:
+    """The mark for an answer. Nothing that the answer prints gets out."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        typical = _on_case(exercise, answer, TYPICAL)
+        if typical.status == "not started":
+            return typical
+        for case in CASES:
+            result = typical if case == TYPICAL else _on_case(exercise, answer, case)
+            if result.status in ("passed", "unchecked"):
+                continue
+            # On a tiny input mistakes look alike: with one entry, any wrong gradient is the right
+            # one times a constant. So pass over an input that tells another story than the typical.
+            if typical or (result.status, result.kind) == (typical.status, typical.kind):
+                return _with_input(result, exercise, answer, case)
+    if typical.status == "unchecked":
+        return replace(typical, status="wrong", hint="The checker could not confirm a gradient.")
+    return typical
+
+
+def _on_case(exercise: Exercise, answer: Answer, case: int) -> Mark:
+    def output_of(function: Answer) -> Any:
+        arrays, constants = exercise.inputs(case)
+        return function(*arrays.values(), **constants)[0]
+
+    try:
+        arrays, constants = exercise.inputs(case)
+        report = check_gradients(answer, *arrays.values(), constants=constants, names=list(arrays))
+        if report.fault is None:
+            output, expected = output_of(answer), output_of(exercise.starter)
+            if np.shape(output) != np.shape(expected) or not same(output, expected, 1e-9):
+                hint = "The forward pass no longer computes the exercise's formula."
+                return Mark("forward changed", f"{hint} Restore it, and change only backward.")
+    except (Exception, SystemExit) as error:
+        return from_error(error, getattr(getattr(answer, "__code__", None), "co_filename", ""))
+    if report.mistake is None:  # a case that sits on a kink is no evidence either way
+        return Mark("passed" if report.ok else "unchecked", report=str(report))
+    wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
+    return Mark("wrong", report.mistake.hint, report.mistake.kind, wrong, report=str(report))
+
+
+def from_error(error: BaseException, file: str) -> Mark:
+    """For code that raised: the error in one line, with its place in the student's file."""
+    if isinstance(error, NotImplementedError):
+        return Mark("not started", "Replace the line that raises NotImplementedError.")
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    message = " ".join(str(error).split())[:_PRINTED]
+    if isinstance(error, SyntaxError):
+        lines, message = [error.lineno], error.msg
+    place = f"line {lines[-1]}: " if lines else ""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return Mark("error", f"{place}{kind}{message}")
+
+
+def _with_input(result: Mark, exercise: Exercise, answer: Answer, case: int) -> Mark:
+    arrays, constants = exercise.inputs(case)
+    inputs = {name: _plain(value) for name, value in (arrays | constants).items()}
+    with redirect_stdout(io.StringIO()) as text, suppress(Exception, SystemExit):
+        output, backward = answer(*arrays.values(), **constants)
+        backward(np.ones_like(output))
+    return replace(result, smallest_input=inputs, printed=text.getvalue()[:_PRINTED])
+
+
+def _plain(value: Any) -> Any:
+    """An input as JSON can hold it."""
+    if isinstance(value, np.random.Generator):
+        return "a random generator"
+    M = as_dense(value)
+    if M.dtype.kind not in "fiub":
+        return repr(value)
+    return (M.round(4) if M.dtype.kind == "f" else M).tolist()

@@ -7,11 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from minignn.errors import InputError
+from minignn.experiments.digest import digest
+from minignn.experiments.identity import same
 from minignn.models import Model, name_of
 
 FORMAT = 1
 
 Record = dict[str, Any]
+
+# What says which job a record is of, besides the identity of its code.
+JOB_KEYS = ("model", "settings", "data", "fingerprint", "version", "seed", "split")
+
+_ALWAYS: dict[str, Any] = {
+    **dict.fromkeys(["model", "data", "fingerprint", "version"], str),
+    **dict.fromkeys(["settings", "measures"], dict),
+    **dict.fromkeys(["seed", "split"], int),
+    "diverged": str | None,
+}
+_IF_FINISHED = dict.fromkeys(
+    ["epochs", "best_epoch", "seconds", "train_score", "val_score", "test_score"], int | float
+)
 
 
 def describe(model: Model) -> Record:
@@ -20,14 +35,21 @@ def describe(model: Model) -> Record:
         names = [field.name for field in fields(model)]
     else:
         names = [n for n in dir(model) if not n.startswith("_") and not callable(getattr(model, n))]
-    settings = json.dumps({name: getattr(model, name) for name in names}, default=_digest)
-    return {"model": name_of(model), "settings": json.loads(settings)}
+    return {"model": name_of(model), "settings": {n: _as_json(getattr(model, n)) for n in names}}
 
 
-def _digest(value: object) -> str:
-    import joblib
+def _as_json(setting: object) -> Any:
+    """What JSON cannot hold, such as an array or a function, is given as a hash."""
+    try:
+        return json.loads(json.dumps(setting, default=digest, sort_keys=True))
+    except (TypeError, ValueError):
+        return digest(setting)
 
-    return str(joblib.hash(value))
+
+def same_code(first: Record, second: Record) -> bool:
+    """Whether two records of one model's settings came from code that computes the same."""
+    same_version = first["version"] == second["version"]
+    return same_version and same(first.get("identity"), second.get("identity"))
 
 
 def read_records(path: str | Path) -> list[Record]:
@@ -45,8 +67,35 @@ def read_records(path: str | Path) -> list[Record]:
                 f"{path}, line {number}: not a run recorded in format {FORMAT}; "
                 "name another file, or upgrade minignn if a newer version wrote it"
             )
+        if key := _damaged_key(record):
+            raise InputError(
+                f"{path}, line {number}: the record's {key!r} is missing or damaged; "
+                "delete that line, and a sweep will train it again"
+            )
         records.append(record)
     return records
+
+
+def _damaged_key(record: Record) -> str | None:
+    for key, kind in (_ALWAYS if record.get("diverged") else _ALWAYS | _IF_FINISHED).items():
+        if key not in record or not isinstance(record[key], kind):
+            return key
+    if "identity" in record:  # version 0.1 wrote none
+        if not _is_identity(record["identity"]):
+            return "identity"
+        measured_by = record.get("measured_by")
+        if not isinstance(measured_by, dict) or not all(map(_is_identity, measured_by.values())):
+            return "measured_by"
+        if not record["diverged"] and measured_by.keys() != record["measures"].keys():
+            return "measures"
+    return None
+
+
+def _is_identity(value: object) -> bool:
+    match value:
+        case {"code": str() | None, "computes": list(numbers)}:
+            return all(isinstance(number, int | float) for number in numbers)
+    return False
 
 
 def append_record(path: Path, record: Record) -> None:

@@ -1,26 +1,36 @@
 """Run many trainings in parallel, record each as it ends, and never run one twice."""
 
+import copy
 import json
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
+import scipy.sparse as sp
 from tqdm import tqdm
 
 from minignn import __version__
 from minignn.datasets import Dataset
 from minignn.errors import Diverged, require_count
-from minignn.experiments.records import FORMAT, Record, append_record, describe, read_records
+from minignn.experiments.identity import Measure as Measure
+from minignn.experiments.identity import is_built_in, measure_identity, model_identity, same
+from minignn.experiments.records import (
+    FORMAT,
+    JOB_KEYS,
+    Record,
+    append_record,
+    describe,
+    read_records,
+    same_code,
+)
 from minignn.models import Model
 from minignn.training import Run, fit
 from minignn.training.memory import memory_needed
-
-Measure = Callable[[Run, Dataset], Any]  # returns something that JSON can hold
-
-_IDENTITY = ("model", "settings", "data", "fingerprint", "version", "seed", "split")
 
 
 @dataclass(frozen=True)
@@ -51,55 +61,139 @@ def sweep(
     Results do not depend on `workers`, which defaults to as many as the cores and memory allow.
     """
     jobs = list(jobs)
-    fingerprints = {data: data.fingerprint() for data in {job.data for job in jobs}}
-    headers = [_header(job, fingerprints[job.data]) for job in jobs]
-    done: dict[str, Record] = {}
-    if records is not None:
-        records = Path(records)
-        records.parent.mkdir(parents=True, exist_ok=True)
-        records.touch()
-        done = {_key(record): record for record in read_records(records)}
+    file = None if records is None else Path(records).expanduser()
+    done: dict[str, list[Record]] = defaultdict(list)  # oldest first
+    if file is not None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        for record in read_records(file):
+            done[_key(record)].append(record)
 
-    todo = {
-        (_key(header), job.measures): (job, header)
-        for job, header in zip(jobs, headers, strict=True)
-        if not _answers(done.get(_key(header)), job)
-    }
-    finished = _run_all(list(todo.values()), workers)
-    for record in tqdm(finished, total=len(todo), unit="run", leave=False, disable=None):
-        record["measures"] = done.get(_key(record), {}).get("measures", {}) | record["measures"]
-        done[_key(record)] = record
-        if records is not None:
-            append_record(records, record)
-    return [done[_key(header)] for header in headers]
+    tasks = [_task(job) for job in jobs]
+    distinct = dict(zip(tasks, jobs, strict=True))
+    headers = dict(zip(distinct, _headers(distinct.values(), file is not None), strict=True))
+    answers = {task: _recorded(header, done[_key(header)]) for task, header in headers.items()}
+    todo = [task for task in distinct if answers[task] is None]
+
+    finished = _run_all([distinct[task] for task in todo], workers)
+    for i, result in tqdm(finished, total=len(todo), unit="run", leave=False, disable=None):
+        record = answers[todo[i]] = headers[todo[i]] | result
+        if file is not None:
+            earlier = done[_key(record)]
+            earlier.append(_with_other_measures(record, earlier))
+            append_record(file, earlier[-1])
+    return [dict(answers[task] or {}) for task in tasks]
 
 
-def _run_all(todo: list[tuple[Job, Record]], workers: int | None) -> Iterable[Record]:
+def _task(job: Job) -> tuple[Any, ...]:
+    """Equal for jobs that are sure to give one result. A user's `==` may overlook some state."""
+    return _which(job.model), job.data, job.seed, job.split, tuple(map(id, job.measures))
+
+
+def _which(model: Model) -> object:
+    return model if is_built_in(model) else id(model)
+
+
+def _headers(jobs: Iterable[Job], with_identity: bool) -> Iterator[Record]:
+    """The part of each job's record that is known before it runs."""
+    known: dict[Any, Any] = {}
+
+    def once(key: object, compute: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        if (compute, key) not in known:
+            known[compute, key] = compute(*args, **options)
+        return known[compute, key]
+
+    for job in jobs:
+        model, data = job.model, job.data
+        header = {
+            "format": FORMAT,
+            **once(_which(model), describe, model),
+            "data": data.name,
+            "fingerprint": once(data, Dataset.fingerprint, data),
+            "version": __version__,
+            "seed": int(job.seed),
+            "split": int(job.split),
+        }
+        if with_identity:
+            kind = {"sparse": sp.issparse(data.features), "multilabel": data.is_multilabel}
+            key = _which(model), *kind.values()
+            header["identity"] = once(key, model_identity, model, **kind)
+            header["measured_by"] = {
+                name: once(id(measure), measure_identity, measure)
+                for name, measure in _named(job.measures).items()
+            }
+        yield header
+
+
+def _named(measures: Iterable[Measure]) -> dict[str, Measure]:
+    """By the function's name. A second "<lambda>" becomes "<lambda> 2"."""
+    named: dict[str, Measure] = {}
+    for measure in measures:
+        function = getattr(measure, "func", measure)  # of a functools.partial
+        name = base = getattr(function, "__name__", type(function).__name__)
+        count = 1
+        while name in named and named[name] is not measure:
+            count += 1
+            name = f"{base} {count}"
+        named[name] = measure
+    return named
+
+
+def _key(record: Record) -> str:
+    return json.dumps([record[name] for name in JOB_KEYS], sort_keys=True)
+
+
+def _recorded(header: Record, earlier: list[Record]) -> Record | None:
+    """The newest record of this job, with the measures that it asks for and no others."""
+    for record in reversed(earlier):
+        if not same_code(record, header):
+            continue
+        if record["diverged"]:
+            return record
+        wanted, has = header["measured_by"], record["measured_by"]
+        if all(same(identity, has.get(name)) for name, identity in wanted.items()):
+            measures = {name: record["measures"][name] for name in wanted}
+            return record | {"measured_by": wanted, "measures": measures}
+    return None
+
+
+def _with_other_measures(record: Record, earlier: list[Record]) -> Record:
+    """The newest line of a run holds all that has been measured on it."""
+    for old in reversed(earlier):
+        if same_code(old, record) and not (old["diverged"] or record["diverged"]):
+            return record | {key: old[key] | record[key] for key in ("measured_by", "measures")}
+    return record
+
+
+def _run_all(todo: list[Job], workers: int | None) -> Iterable[tuple[int, Record]]:
+    """Each job's index and result, as it ends."""
     from joblib import Parallel, cpu_count, delayed
 
     if workers is None:
         # A process costs the run's memory, twice over for validation, and an interpreter.
-        each = 2 * max((memory_needed(job.model, job.data) for job, _ in todo), default=0) + 2e8
+        each = 2 * max((memory_needed(job.model, job.data) for job in todo), default=0) + 2e8
         room = int(psutil.virtual_memory().available // each)
         workers = max(min(cpu_count(only_physical_cores=True), room), 1)
     require_count("the number of parallel jobs", workers)
     workers = max(min(workers, len(todo)), 1)
     parallel = Parallel(workers, batch_size=1, return_as="generator_unordered")
-    return parallel(delayed(_run)(job, header, progress=workers == 1) for job, header in todo)
+    return parallel(delayed(_run)(i, job, progress=workers == 1) for i, job in enumerate(todo))
 
 
-def _run(job: Job, header: Record, *, progress: bool) -> Record:
+def _run(index: int, job: Job, *, progress: bool) -> tuple[int, Record]:
     start = time.perf_counter()
+    model = job.model
+    with suppress(TypeError):  # a model that holds an open file, say, cannot be copied
+        model = copy.deepcopy(model)  # so that state on `self` cannot pass from run to run
     try:
-        run = fit(job.model, job.data, seed=job.seed, split=job.split, progress=progress)
+        run = fit(model, job.data, seed=job.seed, split=job.split, progress=progress)
     except Diverged as error:
-        return {**header, "diverged": str(error), "measures": {}}
-    return {
-        **header,
+        return index, {"diverged": str(error), "measures": {}}
+    return index, {
         "diverged": None,
         **outcome(run),
         "seconds": round(time.perf_counter() - start, 1),
-        "measures": {measure.__name__: measure(run, job.data) for measure in job.measures},
+        "measures": {name: f(run, job.data) for name, f in _named(job.measures).items()},
     }
 
 
@@ -107,25 +201,3 @@ def outcome(run: Run) -> Record:
     """What a record keeps of a run."""
     scores = {name: getattr(run, name) for name in ("train_score", "val_score", "test_score")}
     return {"epochs": len(run.history), "best_epoch": run.best_epoch, **scores}
-
-
-def _header(job: Job, fingerprint: str) -> Record:
-    return {
-        "format": FORMAT,
-        **describe(job.model),
-        "data": job.data.name,
-        "fingerprint": fingerprint,
-        "version": __version__,
-        "seed": int(job.seed),
-        "split": int(job.split),
-    }
-
-
-def _key(record: Record) -> str:
-    return json.dumps([record[name] for name in _IDENTITY], sort_keys=True)
-
-
-def _answers(record: Record | None, job: Job) -> bool:
-    if record is None:
-        return False
-    return bool(record["diverged"]) or all(m.__name__ in record["measures"] for m in job.measures)

@@ -20,7 +20,8 @@ KARATE, QUICK = load("karate"), GCN(epochs=5)
 
 
 def untimed(records):
-    return [{key: value for key, value in record.items() if key != "seconds"} for record in records]
+    left_out = ("seconds", "identity", "measured_by")
+    return [{key: record[key] for key in record if key not in left_out} for record in records]
 
 
 @pytest.fixture

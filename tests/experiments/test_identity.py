@@ -1,0 +1,265 @@
+"""A sweep never gives one model's result for another, nor an old result for new code."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pytest
+
+from minignn import InputError, analysis, fit
+from minignn.datasets import load
+from minignn.engine import Adam
+from minignn.experiments import Job, identity, read_records, sweep
+from minignn.experiments.digest import digest
+from minignn.experiments.identity import model_identity, same
+from minignn.experiments.studies.measures import smoothness
+from minignn.models import GCN, GCNII, MODELS, IncepGCN
+
+KARATE, QUICK = load("karate"), GCN(epochs=4)
+identify = partial(model_identity, sparse=True, multilabel=False)
+
+
+def loss(run, data):
+    return run.history[-1].train_loss
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaled(GCN):
+    """The scale acts on karate alone, so no trial on another graph could find it."""
+
+    epochs: int = 4
+    plain = 1.0
+    _private = 1.0
+
+    def scale(self):
+        return self.plain * self._private
+
+    def normalise(self, A):
+        return super().normalise(A) * (self.scale() if A.shape[0] == 34 else 1)
+
+
+def with_attribute(name, value):
+    model = Scaled()
+    object.__setattr__(model, name, value)
+    return model
+
+
+def with_closure(value):
+    class Closed(Scaled):
+        def scale(self):
+            return value
+
+    return Closed()
+
+
+@pytest.mark.parametrize("file", [None, "runs.jsonl"])
+@pytest.mark.parametrize(
+    "make", [partial(with_attribute, "plain"), partial(with_attribute, "_private"), with_closure]
+)
+def test_models_that_differ_only_in_hidden_state_get_their_own_results(make, file, tmp_path):
+    path = file and tmp_path / file
+    expected = [loss(fit(make(scale), KARATE), KARATE) for scale in (0.5, 1.0, 2.0)]
+    assert len(set(expected)) == 3
+    for _ in range(2):
+        jobs = [Job(make(scale), KARATE, measures=(loss,)) for scale in (0.5, 1.0, 2.0)]
+        assert [r["measures"]["loss"] for r in sweep(jobs, path, workers=1)] == expected
+    assert not path or len(read_records(path)) == 3
+
+
+MINE = """
+from minignn.models import GCN
+import my_helpers
+
+SCALE = 1.0
+
+def helper():
+    return 1.0
+
+class Mine(GCN):
+    def normalise(self, A):
+        from my_lazy import late
+        factor = 1.0 * SCALE * helper() * my_helpers.far() * late()
+        return super().normalise(A) * (factor if A.shape[0] == 34 else 1)
+
+def offset():
+    return 0
+
+def loss(run, data):
+    return run.history[-1].train_loss + offset() + 0
+"""
+FILES = {
+    "my_model": MINE,
+    "my_helpers": "def far():\n    return 1.00\n",
+    "my_lazy": "def late():\n    return 1.000\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        ("factor = 1.0", "factor = 2.0", True),
+        ("SCALE = 1.0", "SCALE = 2.0", True),
+        ("return 1.0\n", "return 2.0\n", True),
+        ("return 1.00\n", "return 2.00\n", True),
+        ("return 1.000\n", "return 2.000\n", True),
+        ("offset() + 0", "offset() + 1", True),
+        ("return 0", "return 1", True),
+        ("def ", "# a comment\n\ndef ", False),
+    ],
+)
+def test_edited_code_is_trained_again(old, new, matters, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    results = []
+    for edit in (old, new):
+        for name, text in FILES.items():
+            before, after = (f"\n{x}" if old == "def " else x for x in (old, edit))
+            (tmp_path / f"{name}.py").write_text(text.replace(before, after))
+        importlib.invalidate_caches()
+        mine = importlib.import_module("my_model")
+        job = Job(mine.Mine(epochs=4), KARATE, measures=(mine.loss,))
+        [record] = sweep([job], tmp_path / "runs.jsonl", workers=1)
+        results.append(record["measures"]["loss"])
+        assert results[-1] == mine.loss(fit(job.model, KARATE), KARATE)
+        for name in FILES:
+            del sys.modules[name]
+    assert (results[0] != results[1]) == matters
+    assert len(read_records(tmp_path / "runs.jsonl")) == 1 + matters
+
+
+def test_measures_of_one_name_are_all_kept(tmp_path):
+    def constant(run, data, value):
+        return value
+
+    one, two, three = (lambda run, data: 1), (lambda run, data: 2), partial(constant, value=3)
+    jobs = [Job(QUICK, KARATE, measures=each) for each in [(one, two, three), (two,), (one,), ()]]
+    expected = [
+        {"<lambda>": 1, "<lambda> 2": 2, "constant": 3},
+        {"<lambda>": 2},
+        {"<lambda>": 1},
+        {},
+    ]
+    for path in (None, tmp_path / "runs.jsonl", tmp_path / "runs.jsonl"):
+        assert [record["measures"] for record in sweep(jobs, path, workers=1)] == expected
+    assert len(read_records(path)) == 4
+
+
+def test_state_on_self_does_not_pass_from_run_to_run(tmp_path):
+    class Ageing(Scaled):
+        def scale(self):
+            object.__setattr__(self, "plain", self.plain * 1.1)
+            return self.plain
+
+    jobs = [Job(model, KARATE, seed, measures=(loss,)) for model in [Ageing()] for seed in (0, 1)]
+    for _ in range(2):
+        records = sweep(jobs, tmp_path / "runs.jsonl", workers=1)
+    assert records[1]["measures"]["loss"] == loss(fit(Ageing(), KARATE, seed=1), KARATE)
+    assert len(read_records(tmp_path / "runs.jsonl")) == 2
+
+
+def nudged(method):
+    """The method with its result changed by one part in a thousand."""
+
+    def change(value):
+        if isinstance(value, dict):
+            return {name: change(each) for name, each in value.items()}
+        return value * 1.001
+
+    return lambda *args, **options: change(method(*args, **options))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"), [(GCNII, "init"), (GCNII, "operator"), (GCNII, "decay"), (Adam, "step")]
+)
+def test_an_edit_to_the_library_changes_the_identity(owner, name, monkeypatch):
+    before = identify(GCNII(layers=8, hidden=2048))
+    monkeypatch.setattr(owner, name, nudged(getattr(owner, name)))
+    after = identify(GCNII(layers=8, hidden=2048))
+    assert after["computes"] and not same(before, after)
+
+
+@pytest.mark.parametrize("where", ["evaluation", "training", "backward", "nowhere"])
+def test_an_edit_to_one_pass_changes_the_identity(where, monkeypatch):
+    before, original = identify(QUICK), GCN.forward
+
+    def forward(self, params, X, P, rng=None, **options):
+        logits, backward = original(self, params, X, P, rng, **options)
+        edited = where == ("evaluation" if rng is None else "training")
+        return logits * (1.001 if edited else 1 + 1e-14), (
+            nudged(backward) if where == "backward" else backward
+        )
+
+    monkeypatch.setattr(GCN, "forward", forward)
+    assert same(before, identify(QUICK)) == (where == "nowhere")
+
+
+def test_a_built_in_measure_is_known_by_its_values(monkeypatch):
+    before, qms = identity.measure_identity(smoothness), analysis.qms
+    monkeypatch.setattr(analysis, "qms", lambda H: qms(H))
+    assert same(before, identity.measure_identity(smoothness))
+    monkeypatch.setattr(analysis, "qms", nudged(qms))
+    assert not same(before, identity.measure_identity(smoothness))
+
+
+def test_a_large_model_is_tried_at_a_small_size():
+    shapes = identity._smaller(IncepGCN(layers=64, hidden=2048)).shapes(6, 3)
+    assert sum(np.prod(shape) for shape in shapes.values()) < 200_000
+
+
+def test_a_model_is_tried_once_and_only_if_there_is_a_file(tmp_path, monkeypatch):
+    tried = []
+    monkeypatch.setattr(identity, "_computed", lambda model, data: tried.append(model) or [1])
+    jobs = [Job(GCN(epochs=1), KARATE, seed) for seed in range(3)]
+    sweep(jobs, workers=1)
+    assert not tried
+    sweep(jobs, tmp_path / "runs.jsonl", workers=1)
+    assert len(tried) == 1
+
+
+def test_what_cannot_be_read_is_never_the_same():
+    lock = threading.Lock()
+    assert digest(lock) != digest(lock)
+    assert sweep([Job(with_attribute("lock", lock), KARATE)], workers=1)[0]["epochs"] == 4
+
+
+@pytest.mark.slow
+def test_identities_are_the_same_in_another_process_with_other_rounding(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import json, minignn, numpy as np\n"
+        "from minignn.models import *\n"
+        "from minignn.experiments.identity import *\n"
+        "class Mine(GCNII):\n"
+        "    words, graph = {'a', 'b', 'c'}, minignn.datasets.load('karate')\n"
+        "def measure(run, data):\n"
+        "    H = minignn.training.node_outputs(run.model, run.params, data)\n"
+        "    return minignn.analysis.qms(H)\n"
+        "models = [cls() for cls in MODELS.values()] + [Mine(), GCN(layers=64, pair_norm=True)]\n"
+        "found = [model_identity(model, sparse=True, multilabel=False) for model in models]\n"
+        "print(json.dumps([*found, measure_identity(measure)]))\n"
+    )
+    from numpy._core._multiarray_umath import __cpu_dispatch__
+
+    other = {"NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__), "OPENBLAS_CORETYPE": "Nehalem"}
+    first, second = (
+        json.loads(subprocess.check_output([sys.executable, tmp_path / "script.py"], env=env))
+        for env in (os.environ | {"PYTHONHASHSEED": "1"}, os.environ | other)
+    )
+    assert all(found["computes"] for found in first[: len(MODELS) + 2])
+    assert [same(a, b) for a, b in zip(first, second, strict=True)] == [True] * len(first)
+
+
+def test_a_record_with_any_key_missing_or_damaged_is_refused(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    [record] = sweep([Job(QUICK, KARATE, measures=(loss,))], path, workers=1)
+    damaged = [record | {key: [7]} for key in record] + [record | {"measures": {}}]
+    damaged += [{k: record[k] for k in record if k != key} for key in record if key != "identity"]
+    for each in damaged:
+        path.write_text(json.dumps(each) + "\n")
+        with pytest.raises(InputError, match="line 1"):
+            read_records(path)

@@ -13,7 +13,7 @@ from minignn.models import MODELS, build, name_of
 from minignn.training.outputs import replacing
 from minignn.training.predictor import Predictor
 
-FORMAT = 1
+FORMAT = 2
 
 _REMEDY = "give a file written by 'minignn train --save'"
 

@@ -29,7 +29,7 @@ CASES += [
     ("cheb", {"order": 3}, {}),
     ("gat", {"heads": 2, "layers": 3}, {}),
     ("gcnii", {"layers": 3, "skip": True, "activation": "soft-threshold"}, {}),
-    ("gcnii", {"layers": 3, "initial_residual": False, "identity_mapping": False}, {}),
+    ("gcnii", {"layers": 1, "initial_residual": False, "identity_mapping": False}, {}),
     ("gcnii-star", {"layers": 3, "scaling": "code"}, {}),
     ("gcn", {"drop_edge": 0.3}, {"directed": True}),
     ("gcn", {"layers": 2}, {"features": []}),

@@ -1,65 +1,111 @@
-"""The lowest eigenvalues of a sparse symmetric matrix whose spectrum lies in [0, 2]."""
+"""The lowest eigenvalues of the normalised Laplacian L of one large, connected graph.
+
+Lanczos iteration finds the largest eigenvalues of a matrix, so it is given one that has L's
+eigenvectors in reverse order: 2I - L, or the inverse of L.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
+from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
+from scipy.sparse.linalg import ArpackError, LinearOperator, cg, eigsh, splu
+from threadpoolctl import threadpool_limits
 
-from minignn.arrays import Dense, Sparse
+from minignn.arrays import Dense, Indices, Sparse
+from minignn.graph import row_of_entries, select_entries
 
-MAX_DENSE = 5_000  # rows; the dense solver's time grows as n³
+TOLERANCE = 1e-9  # of an eigenvector's residual; the eigenvalue's error is nearer its square
+LONG = 100  # hops; on a longer graph the lowest eigenvalues crowd together near 0
+
+Product = Callable[[Dense], Dense]
 
 
-def lowest_eigenpairs(
-    M: Sparse, k: int, *, null: Dense | None = None, vectors: bool = True
-) -> tuple[Dense, Dense]:
-    """The k lowest eigenvalues, ascending, and their (n, k) eigenvectors if `vectors`.
+def lowest_eigenpairs(L: Sparse, k: int, null: Dense) -> tuple[Dense, Dense]:
+    """The k lowest eigenvalues, ascending, and their (n, k) eigenvectors.
 
-    `null` is a unit vector known to span M's null space, so that its eigenvalue is exactly 0.
+    `null` is the first of them: the unit vector with L null = 0.
     """
-    n = M.shape[0]
-    known = np.empty((n, 0)) if null is None else null[:, None]
-    if k == known.shape[1]:
-        return np.zeros(k), known
-    if n <= 300 or n <= MAX_DENSE and k > n // 20:
-        dense = M.toarray()
-        values, U = np.linalg.eigh(dense) if vectors else (np.linalg.eigvalsh(dense), known)
-    else:
-        # Lanczos finds the largest eigenvalues, so turn the spectrum over.
-        try:
-            values, U = _lanczos(M, k, known, lambda x: 2 * x - M @ x, restarts=150)
-        except ArpackError:
-            # The lowest crowd together, as on a long path. Inverting spreads them out, and
-            # such a graph is easily cut, so its LU factors stay sparse.
-            solve = splu((M + 1e-9 * sp.eye_array(n)).tocsc()).solve
-            values, U = _lanczos(M, k, known, solve, restarts=None)
-    values[: known.shape[1]] = 0
-    return values[:k].clip(0, 2), U[:, :k]
+    hops = _hops_from_one_end(L)
+    flipped = 2 * sp.eye_array(L.shape[0], format="csr") - L
+    # NumPy and SciPy each bring a pool of threads, and the two stall each other in this loop.
+    with threadpool_limits(1):
+        if hops.max() < LONG:
+            with suppress(ArpackError):  # very uneven weights crowd the eigenvalues too
+                return _lanczos(L, k, null, flipped.dot, restarts=150)
+        return _lanczos(L, k, null, _inverse(L, hops), restarts=None)
 
 
 def _lanczos(
-    M: Sparse, k: int, U: Dense, flipped: Callable[[Dense], Dense], restarts: int | None
+    L: Sparse, k: int, null: Dense, product: Product, restarts: int | None
 ) -> tuple[Dense, Dense]:
-    """Add the largest eigenvectors of `flipped` to U's columns until they hold M's k lowest.
+    """L's k lowest eigenpairs, from the largest of the matrix that `product` multiplies by.
 
-    One run can miss copies of a repeated eigenvalue, so search again outside what was found.
+    One run can miss copies of a repeated eigenvalue. So search outside the eigenvectors found
+    for one more, until it is no lower than the k-th.
     """
-    rng, n = np.random.default_rng(0), M.shape[0]
+    rng, n = np.random.default_rng(0), L.shape[0]
 
-    def outside(x: Dense) -> Dense:
-        return x - U @ (U.T @ x)
+    def search(found: Dense, wanted: int) -> Dense:
+        """The best `wanted` eigenvectors that are orthogonal to the rows of `found`, as rows."""
 
-    operator = LinearOperator((n, n), lambda x: outside(flipped(outside(x))), dtype=float)
-    wanted, kth = k - U.shape[1], np.inf
-    while True:
-        start, basis = outside(rng.standard_normal(n)), max(2 * wanted + 1, 40)
+        def outside(x: Dense) -> Dense:
+            return x - (found @ x) @ found
+
         _, new = eigsh(
-            operator, wanted, which="LA", v0=start, ncv=basis, maxiter=restarts, tol=1e-11
+            LinearOperator((n, n), lambda x: outside(product(outside(x))), dtype=float),
+            wanted,
+            which="LA",
+            v0=outside(rng.standard_normal(n)),
+            ncv=max(2 * wanted + 1, 40),
+            maxiter=restarts,
+            tol=TOLERANCE,
         )
-        U = np.hstack([U, new])
-        values = (U * (M @ U)).sum(axis=0)  # u.T M u
-        order = np.argsort(values)
-        if wanted == 1 or values[-wanted:].min() > kth - 1e-10:
-            return values[order], U[:, order]
-        kth = values[order[k - 1]]
+        return new.T
+
+    def eigenvalues(rows: Dense) -> Dense:
+        return (rows * (L @ rows.T).T).sum(axis=1)  # u.T L u
+
+    found = np.vstack([null, search(null[None], k - 1)])
+    values = eigenvalues(found)
+    while k > 2:  # for the gap alone, a missed copy changes nothing
+        extra = search(found, 1)
+        value = eigenvalues(extra)[0]
+        if value >= np.sort(values)[k - 1] * (1 - TOLERANCE):
+            break
+        found, values = np.vstack([found, extra]), np.append(values, value)
+    order = np.argsort(values)[:k]
+    return values[order], found[order].T
+
+
+def _hops_from_one_end(L: Sparse) -> Indices:
+    """How far each node is from the node that is farthest from node 0."""
+    edges = abs(L)
+    end = dijkstra(edges, indices=0, unweighted=True).argmax()
+    return dijkstra(edges, indices=end, unweighted=True).astype(int)
+
+
+def _inverse(L: Sparse, hops: Indices) -> Product:
+    """b -> x with (L + εI) x = b. Inverting spreads out the eigenvalues that crowd near 0.
+
+    LU factors are sparse on the thin parts of a graph, such as chains and meshes, but fill in on
+    a well-connected part. Conjugate gradients are quick there, and slow on the thin parts. So
+    the factors of the thin parts and a spanning tree precondition conjugate gradients.
+    """
+    n = L.shape[0]
+    M = (L + 1e-10 * sp.eye_array(n)).tocsr()
+    is_thin = np.bincount(hops)[hops] <= 4 * np.sqrt(n)  # few nodes are just as far from the end
+    rows, cols = row_of_entries(M), M.indices
+    thin_part = select_entries(M, (rows == cols) | (is_thin[rows] & is_thin[cols]))
+    # A tree never fills in. L's edges are negative, so the minimum tree has the strongest.
+    tree = minimum_spanning_tree(sp.triu(L, 1))
+    strongest = (tree + tree.T).astype(bool)
+    easy_part = thin_part + (M - thin_part).multiply(strongest)
+    factors = splu(
+        easy_part.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+    )
+    if is_thin.all():
+        return factors.solve
+    preconditioner = LinearOperator((n, n), factors.solve, dtype=float)
+    return lambda b: cg(M, b, rtol=TOLERANCE / 10, M=preconditioner)[0]

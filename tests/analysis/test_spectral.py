@@ -4,8 +4,10 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.sparse.linalg import splu
 
 from minignn import InputError, analysis
+from minignn.analysis import eigensolver
 from minignn.datasets import generators, load
 from minignn.gradcheck.strategies import graphs
 from minignn.graph import from_edges, propagation_matrix
@@ -43,9 +45,25 @@ def test_self_loops_never_raise_an_eigenvalue(A):
     assert (analysis.spectrum(A) <= analysis.spectrum(A, loops=False) + 1e-12).all()
 
 
+def torus(side):
+    ring, I = generators.cycle(side), sp.eye_array(side)
+    return sp.kron(ring, I) + sp.kron(I, ring)
+
+
+def random_graph(n, *, chain=0, spread=0.0):
+    """5 n random edges with log-normal weights, and a chain hanging from the last node."""
+    rng = np.random.default_rng(0)
+    tail = np.arange(n - 1, n - 1 + chain)
+    edges = np.vstack([rng.integers(n, size=(5 * n, 2)), np.column_stack([tail, tail + 1])])
+    return from_edges(edges, n + chain, weights=np.exp(spread * rng.standard_normal(len(edges))))
+
+
 @pytest.mark.parametrize(
     "A",
     [
+        torus(20),
+        random_graph(400, chain=150),
+        random_graph(400, spread=6),
         generators.cycle(400),
         generators.star(400),
         generators.grid(20, 20),
@@ -63,6 +81,37 @@ def test_a_tiny_gap_is_still_found():
     n = 6000
     expected = 2 / 3 * (1 - np.cos(2 * np.pi / n))
     assert analysis.spectral_gap(generators.cycle(n)) == pytest.approx(expected, rel=1e-6)
+
+
+def test_only_the_thin_part_of_a_graph_is_factorised(monkeypatch):
+    sizes = []
+
+    def counting_splu(*args, **options):
+        factors = splu(*args, **options)
+        sizes.append(factors.nnz)
+        return factors
+
+    monkeypatch.setattr(eigensolver, "splu", counting_splu)
+    A = random_graph(5000, chain=1000)
+    (_, gap), U = analysis.eigenpairs(A, 2)
+    assert_allclose(analysis.laplacian(A) @ U[:, 1], gap * U[:, 1], atol=1e-12)
+    assert gap == pytest.approx((np.pi / 2000) ** 2 / 3, rel=0.1)  # a chain held at one end
+    assert sizes[0] < A.nnz  # the whole graph's factors would have 80 times as many
+
+
+def test_components_of_one_size_are_solved_together():
+    kinds = [generators.star(4), generators.path(4), generators.cycle(5), from_edges([], 1)]
+    A = sp.block_diag(kinds * 2000, format="csr")
+    order = np.random.default_rng(0).permutation(A.shape[0])
+    expected = np.concatenate([dense_spectrum(kind) for kind in kinds])
+    assert_allclose(analysis.spectrum(A[order][:, order])[::2000], np.sort(expected), atol=1e-12)
+    assert analysis.spectral_gap(A) == pytest.approx(dense_spectrum(generators.path(4))[1])
+
+
+@given(graphs(directed=False))
+def test_the_smoothing_rate_is_its_definition(A):
+    others = 1 - dense_spectrum(A)[len(analysis.components(A)) :]
+    assert analysis.smoothing_rate(A) == pytest.approx(np.abs(others).max(initial=0), abs=1e-9)
 
 
 def test_a_negative_eigenvalue_can_set_the_smoothing_rate():

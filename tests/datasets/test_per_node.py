@@ -59,7 +59,7 @@ def test_ready_made_features_can_have_one_too(read, tmp_path):
 def test_a_split_that_was_drawn_can_be_drawn_again(read):
     data = read(EDGES, NODES, label="kind")
     assert data.is_user_graph and data.has_drawn_split
-    same, other = with_drawn_splits(data, [0, 1]).splits
+    same, other = with_drawn_splits(data, [0, 2]).splits
     assert same.train.tolist() == data.splits[0].train.tolist() != other.train.tolist()
     assert from_arrays([(0, 1)], labels=[0, 1]).has_drawn_split
     assert not load("karate").is_user_graph and not load("karate").has_drawn_split

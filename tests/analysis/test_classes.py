@@ -39,3 +39,21 @@ def test_the_principal_plane_keeps_a_flat_clouds_shape(rng):
     assert_allclose(pdist(points) / pdist(points).max(), pdist(H) / pdist(H).max())
     assert np.abs(points).max() == 1
     assert analysis.principal_plane(H[:, :1]).shape == (20, 2)
+
+
+def test_the_principal_plane_is_centred_with_its_long_tail_to_the_right():
+    for sign in (1, -1):
+        H = sign * np.array([[0.0, 0], [1, 1], [1, -1], [10, 0]])
+        points = analysis.principal_plane(H)
+        assert_allclose(points[:, 0], [-1, -0.8, -0.8, 1])
+        assert_allclose(np.abs(points[:, 1]), [0, 0.2, 0.2, 0], atol=1e-12)
+
+
+def test_the_silhouette_of_odd_classes(monkeypatch):
+    assert np.isnan(analysis.silhouette(np.arange(3.0), np.zeros(3, int)))
+    points, labels = np.array([0.0, 1, 2, 6, 8]), np.array([0, 0, 0, 5, 5])
+    expected = np.mean([5.5 / 7, 5 / 6, 3.5 / 5, 3 / 5, 5 / 7])
+    monkeypatch.setattr(analysis.classes, "MAX_SILHOUETTE", 5)
+    assert analysis.silhouette(points, labels) == pytest.approx(expected)
+    with pytest.raises(InputError, match="sample"):
+        analysis.silhouette(np.arange(6.0), np.arange(6) % 2)

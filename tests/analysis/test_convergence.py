@@ -84,3 +84,19 @@ def test_an_initial_residual_escapes_oono_and_suzukis_bound(path_graph):
     t = analysis.trace(APPNP(layers=20), Dataset(path_graph, np.eye(3), [0, 1, 0]))
     bound = analysis.oono_suzuki_bound(t.embeddings[0], path_graph, [np.eye(2)] * 20)
     assert t.measure("distance")[-1] > 1000 * bound[-1]
+
+
+def test_the_papers_bound_on_the_path(path_graph):
+    # The gap is 1/2, so each step multiplies ‖x‖₁ = 3 by 1 - (1/2)² / 2.
+    bound = analysis.paper_bound(np.array([2.0, 0, -1]), path_graph, np.arange(3))
+    assert_allclose(bound, [3, 3 * 7 / 8, 3 * 49 / 64])
+
+
+def test_oono_and_suzukis_bound_is_attained(path_graph):
+    x = np.array([[1.0], [0], [-1]])  # P x = x / 2
+    bound = analysis.oono_suzuki_bound(x, path_graph, [np.array([[3.0]]), np.diag([0.5, 0.1])])
+    assert_allclose(bound, np.sqrt(2) * np.array([1, 3 / 2, 3 / 8]))
+
+
+def test_a_walk_of_no_steps_is_its_start(path_graph):
+    assert analysis.lazy_walk([1, 0, 0], path_graph, 0).tolist() == [[1, 0, 0]]

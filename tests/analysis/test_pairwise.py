@@ -102,3 +102,9 @@ def test_mistakes_are_refused(path_graph):
         analysis.mad(np.eye(3), average="non-zero")
     with pytest.raises(InputError, match="remote"):
         analysis.madgap(np.eye(3), path_graph, remote=2)
+
+
+def test_remote_may_begin_where_near_ends(path_graph):
+    H = np.array([[1.0, 0], [1, 0], [0, 1]])
+    assert analysis.madgap(H, path_graph, near=1, remote=2) == pytest.approx(1 - 1 / 2)
+    assert analysis.Estimate(0.5).se == 0

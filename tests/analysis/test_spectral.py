@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.sparse.linalg import splu
 
 from minignn import InputError, analysis
-from minignn.analysis import eigensolver
+from minignn.analysis import eigensolver, spectral
 from minignn.datasets import generators, load
 from minignn.gradcheck.strategies import graphs
 from minignn.graph import from_edges, propagation_matrix
@@ -166,3 +166,28 @@ def test_the_fourier_transform_inverts(rng):
 def test_the_gaps_of_the_citation_graphs(benchmarks, graph, gap):
     A = analysis.largest_component(load(f"planetoid-{graph}").adjacency)
     assert analysis.spectral_gap(A) == pytest.approx(gap, abs=5e-7)
+
+
+def test_eigenvectors_of_many_small_components_are_limited_too():
+    with pytest.raises(InputError, match="pass k, at most 4999"):
+        analysis.eigenpairs(from_edges([], 5001))
+
+
+def test_the_limit_on_k_is_the_one_that_the_message_gives(monkeypatch):
+    monkeypatch.setattr(spectral, "MAX_DENSE", 9)
+    monkeypatch.setattr(spectral, "MAX_ENTRIES", 40)
+    assert len(analysis.spectrum(generators.path(9))) == 9
+    assert len(analysis.spectrum(generators.path(10), 4)) == 4
+    with pytest.raises(InputError, match="at most 4"):
+        analysis.spectrum(generators.path(10), 5)
+
+
+def test_a_mesh_is_inverted_by_its_factors_alone(monkeypatch):
+    monkeypatch.delattr(eigensolver, "cg")
+    A = generators.grid(4, 110)
+    assert analysis.spectral_gap(A) == pytest.approx(dense_spectrum(A)[1])
+
+
+def test_a_batch_of_small_components_is_bounded():
+    batches = spectral._batches([np.arange(256)] * 40)
+    assert [len(batch) for batch in batches] == [16, 16, 8]

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from minignn.errors import InputError
+from minignn.training.outputs import replacing
 
 FORMATS = ("png", "svg", "pdf")
 GREY = "#666666"
@@ -17,9 +18,11 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#3
 MARKERS = "os^Dv<>PX"
 
 # Each model's printed name, colour and marker. The marker tells like colours apart.
+# A model that is not listed takes its turn from PALETTE and MARKERS.
 _MODELS = {
     "gcnii": ("GCNII", "#0072B2", "o"),
     "gcn": ("GCN", "#D55E00", "s"),
+    "gcn-identity": ("GCN, identity start", "#7B3FA0", "D"),
     "appnp": ("APPNP", "#009E73", "^"),
     "resgcn": ("ResGCN", "#E69F00", "D"),
     "roptv": ("ROPTV", "#CC79A7", "v"),
@@ -98,12 +101,19 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(fig: Figure | Axes, path: str | Path, *, dpi: int = 110) -> Path:
-    """Write a figure, or the figure of some axes, in the format that the file's name ends in."""
-    path = Path(path)
-    if path.suffix[1:].lower() not in FORMATS:
+def save(fig: Figure | Axes, path: str | Path, *, dpi: int = 110, title: str = "") -> Path:
+    """Write a figure, or the figure of some axes, in the format that the file's name ends in.
+
+    `title` goes into the file's metadata. If drawing or writing fails, an old file stays whole.
+    """
+    path = Path(path).expanduser()
+    file_format = path.suffix[1:].lower()
+    if file_format not in FORMATS:
         raise InputError(f"cannot save a figure as {path.name}; end it in .png, .svg or .pdf")
     path.parent.mkdir(parents=True, exist_ok=True)
     whole: Any = fig.figure
-    whole.savefig(path, dpi=dpi)
+    with replacing(path) as draft:
+        whole.savefig(
+            draft, format=file_format, dpi=dpi, metadata={"Title": title} if title else {}
+        )
     return path

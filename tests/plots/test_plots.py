@@ -4,7 +4,6 @@ import pytest
 from matplotlib import pyplot
 
 from minignn import InputError, plots
-from minignn.models import MODELS
 
 
 @pytest.fixture
@@ -12,8 +11,12 @@ def ax():
     return plots.figure()[1][0]
 
 
-def test_every_model_has_a_colour_of_its_own():
-    assert len({plots.COLOURS[name] for name in MODELS}) == len(MODELS)
+def test_no_two_listed_models_share_a_colour():
+    assert len(set(plots.COLOURS.values())) == len(plots.COLOURS)
+
+
+def test_a_model_that_is_not_listed_is_drawn_under_its_own_name():
+    assert plots.look("both", 2) == {"label": "both", "color": plots.PALETTE[2], "marker": "^"}
 
 
 def test_lines_against_depth(ax):
@@ -53,3 +56,12 @@ def test_the_file_name_chooses_the_format(ax, tmp_path, suffix, start):
     assert plots.save(ax, tmp_path / "new" / f"a.{suffix}").read_bytes().startswith(start)
     with pytest.raises(InputError, match=".svg"):
         plots.save(ax, tmp_path / "a.doc")
+
+
+def test_a_figure_that_fails_while_it_is_written_leaves_the_old_file(ax, tmp_path):
+    path = plots.save(ax, tmp_path / "a.svg")
+    before = path.read_bytes()
+    ax.set_title(r"$\nonsense$")  # Matplotlib finds out only once it has opened the file
+    with pytest.raises(ValueError, match="nonsense"):
+        plots.save(ax, path)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]

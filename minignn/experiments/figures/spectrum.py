@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from minignn import analysis, plots
-from minignn.analysis.eigensolver import MAX_DENSE
+from minignn.analysis.spectral import MAX_DENSE
 from minignn.datasets import Dataset
 from minignn.experiments.figures.subgraph import connected_part
 

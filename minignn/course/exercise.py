@@ -5,7 +5,7 @@ lecturer can withhold them.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,8 @@ import numpy as np
 from minignn.arrays import Dense
 from minignn.errors import InputError, unknown
 from minignn.graph import from_edges, propagation_matrix
+
+Answer = Callable[..., Any]
 
 BUILT_IN = Path(__file__).parent / "exercises"
 DIVIDER = "# For the marker"
@@ -45,7 +47,7 @@ class Case:
         pairs, weights = [edge[:2] for edge in edges], [edge[2] for edge in edges]
         self.A = from_edges(pairs, self.n, weights=weights, directed=directed)
         self.P = propagation_matrix(self.A)
-        self.rng = np.random.default_rng(TYPICAL - number)
+        self.rng = np.random.default_rng((number + 1) % len(CASES))
 
     def normal(self, *shape: int) -> Dense:
         """Random entries with two decimals, which is short enough for a pencil."""
@@ -53,7 +55,25 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Task:
+    """A backward pass to mark. An answer must give the same output as `reference`."""
+
+    reference: Answer
+    make_inputs: Callable[[Case], dict[str, Any]]
+    off_limits: tuple[str, ...] = ("minignn.engine", "minignn.models")
+
+    def inputs(self, case: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """New arrays, and new constants: the reference takes these by keyword only."""
+        values = self.make_inputs(Case(case))
+        parameters = inspect.signature(self.reference).parameters.values()
+        arrays = {p.name: values.pop(p.name) for p in parameters if p.kind != p.KEYWORD_ONLY}
+        return arrays, values
+
+
+@dataclass(frozen=True)
 class Exercise:
+    """The file of an exercise, or of a stage of the assignment, which has a `check` of its own."""
+
     path: Path
 
     @property
@@ -74,20 +94,38 @@ class Exercise:
         return self.contents.get("LESSON")
 
     @property
-    def starter(self) -> Callable[..., Any]:
+    def is_stage(self) -> bool:
+        return "DEFINES" in self.contents
+
+    @property
+    def defines(self) -> list[str]:
+        """The names that an answer must define."""
+        return self.contents.get("DEFINES", [self.function])
+
+    @property
+    def starter(self) -> Answer:
         return self.contents[self.function]
+
+    @property
+    def task(self) -> Task:
+        return Task(self.starter, self.contents["inputs"])
 
     @property
     def handout(self) -> str:
         """The part of the file that students get."""
         return self.path.read_text("utf-8").partition(DIVIDER)[0].rstrip() + "\n"
 
-    def inputs(self, case: int) -> tuple[dict[str, Any], dict[str, Any]]:
-        """New arrays, and new constants. The starter's keyword-only parameters are constants."""
-        values = self.contents["inputs"](Case(case))
-        parameters = inspect.signature(self.starter).parameters.values()
-        arrays = {p.name: values.pop(p.name) for p in parameters if p.kind != p.KEYWORD_ONLY}
-        return arrays, values
+    @property
+    def question(self) -> str:
+        """The task, in the words of the file's docstring."""
+        return inspect.cleandoc(self.contents.get("__doc__") or "")
+
+    @property
+    def cell(self) -> str:
+        """The answer cell for a notebook: the task as a comment, the starter, and its marking."""
+        comment = [f"# {line}" for line in f"{self.name}. {self.question}".splitlines() if line]
+        starter = inspect.getsource(self.starter)
+        return "\n".join([*comment, starter, "", f"mark({self.function})"])
 
 
 @cache
@@ -98,11 +136,11 @@ def _run(path: Path) -> dict[str, Any]:
 
 
 def load(path: Path) -> Exercise:
-    """The exercise in this file, once its starter has been seen to run on every case."""
+    """The exercise in a lecturer's file, once its starter has been seen to run on every case."""
     exercise = Exercise(path.resolve())
     try:
         for case in CASES:
-            arrays, constants = exercise.inputs(case)
+            arrays, constants = exercise.task.inputs(case)
             _output, _backward = exercise.starter(*arrays.values(), **constants)
     except Exception as error:
         needs = f"it needs a function {exercise.function} that runs on what inputs(case) returns"
@@ -118,17 +156,14 @@ def catalogue(folder: Path | None = None) -> dict[str, Exercise]:
     return {exercise.name: exercise for exercise in exercises}
 
 
-def select(names: Sequence[str], exercises: dict[str, Exercise]) -> list[Exercise]:
-    """The exercises with these names, file names or lesson numbers. No name means all."""
-    chosen = [] if names else list(exercises.values())
-    for name in names:
-        if name.isdecimal():
-            of_lesson = [one for one in exercises.values() if one.lesson == int(name)]
-            if not of_lesson:
-                raise InputError(f"lesson {name} has no exercises that mark themselves")
-            chosen += of_lesson
-        elif Path(name).stem in exercises:
-            chosen.append(exercises[Path(name).stem])
-        else:
-            raise unknown("exercise", name, exercises)
-    return list(dict.fromkeys(chosen))
+def select(name: str, exercises: dict[str, Exercise]) -> list[Exercise]:
+    """The exercise with this name or file name, or those of a lesson or of the assignment."""
+    if name == "assignment":
+        return [one for one in exercises.values() if one.is_stage]
+    if name.isdecimal():
+        if chosen := [one for one in exercises.values() if one.lesson == int(name)]:
+            return chosen
+        raise InputError(f"lesson {name} has no exercises that mark themselves")
+    if Path(name).stem not in exercises:
+        raise unknown("exercise", name, [*exercises, "assignment"])
+    return [exercises[Path(name).stem]]

@@ -1,8 +1,8 @@
 """Mark one answer: its output against the starter's, and its backward pass by the checker."""
 
 import io
+import sys
 import traceback
-from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from html import escape
@@ -14,12 +14,12 @@ import numpy as np
 
 from minignn.course.compare import as_dense, same
 from minignn.course.display import present
-from minignn.course.exercise import CASES, TYPICAL, Exercise, catalogue, load
+from minignn.course.exercise import CASES, TYPICAL, Answer, Exercise, Task, catalogue, load
+from minignn.course.shortcuts import shortcut
 from minignn.errors import InputError, unknown
 from minignn.gradcheck import check_gradients
 
-Answer = Callable[..., Any]
-
+STUDENT = "answer"  # the module name under which a student's file runs
 _PRINTED = 2000  # characters of a student's own output to show
 
 
@@ -55,88 +55,106 @@ class Mark:
         """`mark` has shown it already, so a cell that ends with `mark(fn)` shows it only once."""
 
 
-def mark(answer: Answer, exercise: str | Path | None = None) -> Mark:
+def mark(answer: Answer | str, exercise: str | Path | None = None) -> Mark:
     """Mark a function, and show the result. A wrong or unfinished answer raises nothing.
 
-    The function's name says which exercise it answers. Otherwise, give the exercise's name, or
-    the path of its file.
+    The function's name says which exercise it answers, unless `exercise` gives a name or a file.
+    A name alone, as in `mark("stage1")`, marks what the notebook has defined for that exercise.
     """
-    if not callable(answer):
+    if not callable(answer) and not isinstance(answer, str):
         raise InputError("mark needs the function itself, with no brackets after it: mark(tanh)")
-    name = str(exercise) if exercise else getattr(answer, "__name__", "")
+    name = str(exercise or getattr(answer, "__name__", answer))
     known = {key: one for one in catalogue().values() for key in (one.name, one.function)}
     if name not in known and not name.endswith(".py"):
         raise unknown("exercise", name, known)
     chosen = known.get(name) or load(Path(name))
+    work = vars(sys.modules["__main__"]) if isinstance(answer, str) else {chosen.function: answer}
 
-    result = judge(chosen, answer)
+    result = judge(chosen, work)
     headline = f"{chosen.name}: {result.status}"
     details = "\n".join(result.details(with_report=True))
     colour = {"passed": "#009E73", "not started": "#888888"}.get(result.status, "#D55E00")
-    html = (
-        f'<div style="border-left:4px solid {colour};padding-left:.8em"><b>{escape(headline)}</b>'
-    )
+    html = f'<div style="border-left:4px solid {colour};padding:.5em"><b>{escape(headline)}</b>'
     html += f'<pre style="white-space:pre-wrap">{escape(details)}</pre></div>'
     present(f"{headline}\n{indent(details, '    ')}".rstrip(), html=html)
     return result
 
 
-def judge(exercise: Exercise, answer: Answer) -> Mark:
-    """The mark for an answer. Nothing that the answer prints gets out."""
+def judge(exercise: Exercise, work: dict[str, Any]) -> Mark:
+    """The mark for what a student has defined. Nothing that their code prints gets out."""
+    if absent := [name for name in exercise.defines if not callable(work.get(name))]:
+        if exercise.is_stage:
+            return Mark("not started", f"Still to define: {', '.join(absent)}.")
+        return Mark("error", f"The answer must define the function {exercise.function}.")
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        typical = _on_case(exercise, answer, TYPICAL)
-        if typical.status == "not started":
-            return typical
-        for case in CASES:
-            result = typical if case == TYPICAL else _on_case(exercise, answer, case)
-            if result.status in ("passed", "unchecked"):
-                continue
-            # On a tiny input mistakes look alike: with one entry, any wrong gradient is the right
-            # one times a constant. So pass over an input that tells another story than the typical.
-            if typical or (result.status, result.kind) == (typical.status, typical.kind):
-                return _with_input(result, exercise, answer, case)
+        try:
+            if exercise.is_stage:
+                return exercise.contents["check"](work)
+            return judge_backward(exercise.task, work[exercise.function])
+        except (Exception, SystemExit) as error:
+            return from_error(error)
+
+
+def judge_backward(task: Task, answer: Answer) -> Mark:
+    """Try the cases, smallest first, and report the first that fails."""
+    typical = _on_case(task, answer, TYPICAL)
+    if typical.status == "not started":
+        return typical
+    for case in CASES:
+        result = typical if case == TYPICAL else _on_case(task, answer, case)
+        if result.status in ("passed", "unchecked"):
+            continue
+        # On a tiny input mistakes look alike: with one entry, any wrong gradient is the right one
+        # times a constant. So pass over an input that tells another story than the typical one.
+        if typical or (result.status, result.kind) == (typical.status, typical.kind):
+            return _with_input(result, task, answer, case)
     if typical.status == "unchecked":
-        return replace(typical, status="wrong", hint="The checker could not confirm a gradient.")
+        return replace(typical, status="wrong", hint="The checker could not confirm the gradient.")
+    if found := shortcut(task, answer):
+        return Mark("flagged", found[1], found[0])
     return typical
 
 
-def _on_case(exercise: Exercise, answer: Answer, case: int) -> Mark:
+def _on_case(task: Task, answer: Answer, case: int) -> Mark:
     def output_of(function: Answer) -> Any:
-        arrays, constants = exercise.inputs(case)
+        arrays, constants = task.inputs(case)
         return function(*arrays.values(), **constants)[0]
 
     try:
-        arrays, constants = exercise.inputs(case)
+        arrays, constants = task.inputs(case)
         report = check_gradients(answer, *arrays.values(), constants=constants, names=list(arrays))
         if report.fault is None:
-            output, expected = output_of(answer), output_of(exercise.starter)
+            output, expected = output_of(answer), output_of(task.reference)
             if np.shape(output) != np.shape(expected) or not same(output, expected, 1e-9):
-                hint = "The forward pass no longer computes the exercise's formula."
-                return Mark("forward changed", f"{hint} Restore it, and change only backward.")
+                hint = "The forward pass does not compute the formula that was set. Mend it first."
+                return Mark("forward changed", hint)
     except (Exception, SystemExit) as error:
-        return from_error(error, getattr(getattr(answer, "__code__", None), "co_filename", ""))
+        return from_error(error)
     if report.mistake is None:  # a case that sits on a kink is no evidence either way
         return Mark("passed" if report.ok else "unchecked", report=str(report))
     wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
     return Mark("wrong", report.mistake.hint, report.mistake.kind, wrong, report=str(report))
 
 
-def from_error(error: BaseException, file: str) -> Mark:
-    """For code that raised: the error in one line, with its place in the student's file."""
-    if isinstance(error, NotImplementedError):
-        return Mark("not started", "Replace the line that raises NotImplementedError.")
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == file]
+def from_error(error: BaseException) -> Mark:
+    """For code that raised: the error in one line, with its place in the student's code."""
     message = " ".join(str(error).split())[:_PRINTED]
+    if isinstance(error, NotImplementedError) and not message:
+        return Mark("not started")
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__") == STUDENT:
+            place = f"{Path(frame.f_code.co_filename).name}, line {line}: "
+        elif frame.f_globals.get("__name__") == "__main__":  # a notebook's cell has no name
+            place = f"in {frame.f_code.co_name}, line {line}: "
     if isinstance(error, SyntaxError):
-        lines, message = [error.lineno], error.msg
-    place = f"line {lines[-1]}: " if lines else ""
+        place, message = f"{Path(error.filename or '').name}, line {error.lineno}: ", error.msg
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
     return Mark("error", f"{place}{kind}{message}")
 
 
-def _with_input(result: Mark, exercise: Exercise, answer: Answer, case: int) -> Mark:
-    arrays, constants = exercise.inputs(case)
+def _with_input(result: Mark, task: Task, answer: Answer, case: int) -> Mark:
+    arrays, constants = task.inputs(case)
     inputs = {name: _plain(value) for name, value in (arrays | constants).items()}
     with redirect_stdout(io.StringIO()) as text, suppress(Exception, SystemExit):
         output, backward = answer(*arrays.values(), **constants)

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from tutorials.marking import EXERCISES, judge
+from minignn.course.exercise import catalogue
+from minignn.course.processes import mark_file
 
 TUTORIALS = Path(__file__).parents[2] / "tutorials"
 STARTERS, SOLUTIONS = TUTORIALS / "exercises", TUTORIALS / "solutions"
 
+EXERCISES = {name: one for name, one in catalogue().items() if not one.is_stage}
 PLANTED = {
+    "debug_centre": "term",
+    "debug_messages": "term",
     "debug_clip": "mask",
     "debug_softplus": "upstream",
     "debug_scale_columns": "shape",
@@ -27,6 +31,10 @@ PLANTED = {
     "debug_drop_entries": "randomness",
     "debug_sigmoid": "mutation",
 }
+
+
+def judge(exercise, folder):
+    return mark_file(exercise, folder / exercise.path.name)
 
 
 def edited(folder, name, *changes, start=SOLUTIONS):
@@ -46,7 +54,7 @@ def mark(*arguments, cwd):
 
 @pytest.mark.parametrize("folder", [STARTERS, SOLUTIONS])
 def test_the_catalogue_lists_every_file(folder):
-    assert {path.stem for path in folder.glob("*.py")} == set(EXERCISES)
+    assert {path.stem for path in folder.glob("*.py")} - {"my_gcnii"} == set(EXERCISES)
 
 
 @pytest.mark.parametrize("name", EXERCISES)
@@ -123,8 +131,8 @@ def test_the_command_prints_the_same_json_alone_and_among_others(tmp_path):
 
     book = json.loads(lesson.stdout)
     assert (lesson.returncode, book["passed"], book["total"]) == (1, 1, 4)
-    assert [row["status"] for row in book["exercises"]] == ["error", "missing", "wrong", "passed"]
-    assert json.loads(alone.stdout)["exercises"] == [book["exercises"][2]]
+    assert [row["status"] for row in book["exercises"]] == ["missing", "error", "passed", "wrong"]
+    assert json.loads(alone.stdout)["exercises"] == [book["exercises"][3]]
     assert set(tmp_path.iterdir()) == before
 
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from tutorials.marking import EXERCISES
+from minignn.course.exercise import catalogue
 
 nbformat = pytest.importorskip("nbformat")
 pytest.importorskip("jupytext")
@@ -16,6 +16,7 @@ from tutorials.build_notebooks import LESSONS, TUTORIALS, notebook_path, read_le
 
 each_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=lambda path: path.stem)
 PAGES = [*TUTORIALS.rglob("*.md"), *LESSONS.values(), *map(notebook_path, LESSONS.values())]
+EXERCISES = {name: one for name, one in catalogue().items() if one.lesson in LESSONS}
 FORM = ["Predict", "By pencil", "Derive", "Experiment", "Your prediction", "Exercises"]
 
 

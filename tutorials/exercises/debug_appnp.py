@@ -1,8 +1,6 @@
-"""Find the bug (lesson 6).
+"""Find the bug.
 
 H ← (1 - alpha) P H + alpha H0, `steps` times from H = H0.
-
-Mark it with: python tutorials/mark.py debug_appnp
 """
 
 import numpy as np

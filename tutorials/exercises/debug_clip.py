@@ -1,8 +1,6 @@
-"""Find the bug (lesson 2).
+"""Find the bug.
 
 H is Z with every entry held between -1 and 1.
-
-Mark it with: python tutorials/mark.py debug_clip
 """
 
 import numpy as np

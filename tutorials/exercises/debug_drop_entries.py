@@ -1,8 +1,6 @@
-"""Find the bug (lesson 10).
+"""Find the bug.
 
 Z = P_drop H, where P_drop is P with each entry zeroed with probability `rate`.
-
-Mark it with: python tutorials/mark.py debug_drop_entries
 """
 
 

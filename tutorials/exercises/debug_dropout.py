@@ -1,8 +1,6 @@
-"""Find the bug (lesson 3).
+"""Find the bug.
 
 Zero each entry with probability `rate`, and scale up the rest so that the mean is unchanged.
-
-Mark it with: python tutorials/mark.py debug_dropout
 """
 
 

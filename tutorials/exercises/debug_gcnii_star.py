@@ -1,8 +1,6 @@
-"""Find the bug (lesson 7).
+"""Find the bug.
 
 Z = (1 - alpha) P H M1 + alpha H0 M2, with Mi = (1 - beta) I + beta Wi.
-
-Mark it with: python tutorials/mark.py debug_gcnii_star
 """
 
 import numpy as np

@@ -1,8 +1,6 @@
-"""Find the bug (lesson 4).
+"""Find the bug.
 
 Z = (I - P) H W keeps what differs between neighbours.
-
-Mark it with: python tutorials/mark.py debug_high_pass
 """
 
 

@@ -1,8 +1,6 @@
-"""Find the bug (lesson 9).
+"""Find the bug.
 
 The objective is the number ½ ‖X Bᵀ - Y‖² + lam ‖X‖₁.
-
-Mark it with: python tutorials/mark.py debug_lasso
 """
 
 import numpy as np

@@ -1,8 +1,6 @@
-"""Find the bug (lesson 10).
+"""Find the bug.
 
 Z is the average of H, P H, ..., P^steps H.
-
-Mark it with: python tutorials/mark.py debug_mixed_order
 """
 
 

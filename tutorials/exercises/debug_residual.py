@@ -1,8 +1,6 @@
-"""Find the bug (lesson 5).
+"""Find the bug.
 
 Z = (P H + H) W, the layer of a residual GCN.
-
-Mark it with: python tutorials/mark.py debug_residual
 """
 
 

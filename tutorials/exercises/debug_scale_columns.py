@@ -1,8 +1,6 @@
-"""Find the bug (lesson 2).
+"""Find the bug.
 
 Z[i, j] = H[i, j] g[j]: each column has a gain of its own.
-
-Mark it with: python tutorials/mark.py debug_scale_columns
 """
 
 

@@ -1,10 +1,8 @@
-"""Find the bug (lesson 11).
+"""Find the bug.
 
 H = 1 / (1 + exp(-Z)).
 
 The numbers that this returns are right, yet it would spoil any model with a skip connection.
-
-Mark it with: python tutorials/mark.py debug_sigmoid
 """
 
 import numpy as np

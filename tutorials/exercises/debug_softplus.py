@@ -1,8 +1,6 @@
-"""Find the bug (lesson 2).
+"""Find the bug.
 
 H = log(1 + exp(Z)), a smooth ReLU.
-
-Mark it with: python tutorials/mark.py debug_softplus
 """
 
 import numpy as np

@@ -1,8 +1,6 @@
-"""Find the bug (lesson 2).
+"""Find the bug.
 
 The loss is the mean, over all entries, of (Z - Y)².
-
-Mark it with: python tutorials/mark.py debug_squared_error
 """
 
 import numpy as np

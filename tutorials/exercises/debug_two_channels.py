@@ -1,8 +1,6 @@
-"""Find the bug (lesson 8).
+"""Find the bug.
 
 Z = [relu(X), relu(Y)]: two groups of channels, side by side.
-
-Mark it with: python tutorials/mark.py debug_two_channels
 """
 
 import numpy as np

@@ -1,10 +1,8 @@
-"""Find the bug (lesson 3).
+"""Find the bug.
 
 Z = P P H.
 
 This passes every test on the karate club.
-
-Mark it with: python tutorials/mark.py debug_two_hops
 """
 
 

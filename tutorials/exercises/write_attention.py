@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 11).
+"""Write the backward pass.
 
 Z = (P ⊙ S) H, with S = sigmoid(H Hᵀ): an edge counts for more when its ends agree.
 
 H is (n, d), and it is used three times. Name every intermediate value, and go back one at a time.
-
-Mark it with: python tutorials/mark.py write_attention
 """
 
 import numpy as np

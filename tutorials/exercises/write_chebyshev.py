@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 4).
+"""Write the backward pass.
 
 Z = T_0(L) H W0 + T_2(L) H W2, with T_0(L) = I, T_2(L) = 2 L² - I and L = -P.
 
 H is (n, d); W0 and W2 are (d, k). H is used more than once.
-
-Mark it with: python tutorials/mark.py write_chebyshev
 """
 
 

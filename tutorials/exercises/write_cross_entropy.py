@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 3).
+"""Write the backward pass.
 
 The loss is the mean, over the rows in `nodes`, of -log softmax(Z)[i, labels[i]].
 
 Z is (n, k). `labels` has a class for each of the n nodes, and `nodes` lists distinct rows.
-
-Mark it with: python tutorials/mark.py write_cross_entropy
 """
 
 import numpy as np

@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 5).
+"""Write the backward pass.
 
 The energy is the number tr(Hᵀ (I - P) H), where tr adds up the diagonal.
 
 The familiar answer, 2 (I - P) H, assumes something about P that the marker does not.
-
-Mark it with: python tutorials/mark.py write_dirichlet_energy
 """
 
 

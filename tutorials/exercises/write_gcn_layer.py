@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 3).
+"""Write the backward pass.
 
 The layer is relu(P H W).
 
 P is a sparse (n, n) constant that need not be symmetric. H is (n, d) and W is (d, k).
-
-Mark it with: python tutorials/mark.py write_gcn_layer
 """
 
 import numpy as np

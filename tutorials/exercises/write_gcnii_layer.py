@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 7).
+"""Write the backward pass.
 
 The layer is relu(((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W)).
 
 H and H0 are (n, d), and W is (d, d).
-
-Mark it with: python tutorials/mark.py write_gcnii_layer
 """
 
 import numpy as np

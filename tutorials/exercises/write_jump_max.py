@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 10).
+"""Write the backward pass.
 
 Z = max(H, P H), entry by entry: each feature picks its own depth.
 
 H is (n, d). At a tie the gradient may go to either side, but only once.
-
-Mark it with: python tutorials/mark.py write_jump_max
 """
 
 import numpy as np

@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 2).
+"""Write the backward pass.
 
 Z = H W + b, where the row b is added to every row of H W.
 
 H is (n, d), W is (d, k) and b is (k,). Each gradient has the shape of its input.
-
-Mark it with: python tutorials/mark.py write_linear
 """
 
 

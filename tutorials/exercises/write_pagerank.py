@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 6).
+"""Write the backward pass.
 
 Z = alpha (I - (1 - alpha) P)⁻¹ H0, by solving a linear system.
 
 Do it with one more solve, and no inverse.
-
-Mark it with: python tutorials/mark.py write_pagerank
 """
 
 import numpy as np

@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 5).
+"""Write the backward pass.
 
 Centre the rows, C = H - mean row, then rescale: Z = C / r, with r² = Σ C² / n + 0.01.
 
 C reaches Z by two routes, one of them through r. Find dr, then dC, then dH.
-
-Mark it with: python tutorials/mark.py write_pair_norm
 """
 
 import numpy as np

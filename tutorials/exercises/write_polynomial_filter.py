@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 8).
+"""Write the backward pass.
 
 Z = Σ_k c[k] P^k H, where the coefficients c are learned too.
 
 H is (n, d), and c is a vector of any length. Horner's rule gives dH in a loop of two lines.
-
-Mark it with: python tutorials/mark.py write_polynomial_filter
 """
 
 import numpy as np

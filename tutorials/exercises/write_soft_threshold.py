@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 9).
+"""Write the backward pass.
 
 H = sign(Z) max(|Z| - t², 0). The threshold is t², so that it cannot be negative.
 
 Z is (n, d), and t is one number that all the entries share.
-
-Mark it with: python tutorials/mark.py write_soft_threshold
 """
 
 import numpy as np

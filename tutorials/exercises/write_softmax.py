@@ -1,11 +1,9 @@
-"""Write the backward pass (lesson 2).
+"""Write the backward pass.
 
 S[i, j] = exp(Z[i, j]) / Σ_c exp(Z[i, c]).
 
 Z[i, j] moves every entry of row i, so this is not an entry-by-entry function. Show first that
 ∂S[i, c] / ∂Z[i, j] is S[i, c] (1 - S[i, j]) if c = j, and -S[i, c] S[i, j] otherwise.
-
-Mark it with: python tutorials/mark.py write_softmax
 """
 
 import numpy as np

@@ -1,10 +1,8 @@
-"""Write the backward pass (lesson 6).
+"""Write the backward pass.
 
 Z = (1 - a) P H + a H0, where the number a is learned too.
 
 H and H0 are (n, d). Every entry of Z depends on a.
-
-Mark it with: python tutorials/mark.py write_teleport
 """
 
 

@@ -32,6 +32,3 @@ def inputs(case):
         "alpha": case.alpha,
         "steps": case.steps,
     }
-
-
-# mypy: ignore-errors

@@ -22,6 +22,3 @@ LESSON = 10
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P, "rate": case.alpha, "rng": case.rng}
-
-
-# mypy: ignore-errors

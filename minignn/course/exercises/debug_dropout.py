@@ -20,6 +20,3 @@ LESSON = 3
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "rate": case.alpha, "rng": case.rng}
-
-
-# mypy: ignore-errors

@@ -33,6 +33,3 @@ def inputs(case):
         "alpha": case.alpha,
         "beta": case.beta,
     }
-
-
-# mypy: ignore-errors

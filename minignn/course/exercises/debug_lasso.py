@@ -28,6 +28,3 @@ def inputs(case):
         "Y": case.normal(case.n, case.k),
         "lam": case.beta,
     }
-
-
-# mypy: ignore-errors

@@ -24,6 +24,3 @@ LESSON = 10
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P, "steps": case.steps}
-
-
-# mypy: ignore-errors

@@ -20,6 +20,3 @@ LESSON = 5
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "W": case.normal(case.d, case.k), "P": case.P}
-
-
-# mypy: ignore-errors

@@ -19,6 +19,3 @@ LESSON = 2
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "g": case.normal(case.d)}
-
-
-# mypy: ignore-errors

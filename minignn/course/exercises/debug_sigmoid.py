@@ -24,6 +24,3 @@ LESSON = 11
 
 def inputs(case):
     return {"Z": case.normal(case.n, case.d)}
-
-
-# mypy: ignore-errors

@@ -22,6 +22,3 @@ LESSON = 2
 
 def inputs(case):
     return {"Z": case.normal(case.n, case.k), "Y": case.normal(case.n, case.k)}
-
-
-# mypy: ignore-errors

@@ -22,6 +22,3 @@ LESSON = 8
 
 def inputs(case):
     return {"X": case.normal(case.n, case.d), "Y": case.normal(case.n, case.d)}
-
-
-# mypy: ignore-errors

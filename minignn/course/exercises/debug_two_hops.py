@@ -21,6 +21,3 @@ LESSON = 3
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P}
-
-
-# mypy: ignore-errors

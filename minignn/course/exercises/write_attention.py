@@ -25,6 +25,3 @@ LESSON = 11
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P}
-
-
-# mypy: ignore-errors

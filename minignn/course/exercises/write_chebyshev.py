@@ -27,6 +27,3 @@ def inputs(case):
         "W2": case.normal(case.d, case.k),
         "P": case.P,
     }
-
-
-# mypy: ignore-errors

@@ -29,6 +29,3 @@ def inputs(case):
         "labels": case.rng.integers(case.k, size=case.n),
         "nodes": np.sort(case.rng.permutation(case.n)[: case.n // 2 + 1]),
     }
-
-
-# mypy: ignore-errors

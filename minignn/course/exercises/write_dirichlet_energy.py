@@ -21,6 +21,3 @@ LESSON = 5
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P}
-
-
-# mypy: ignore-errors

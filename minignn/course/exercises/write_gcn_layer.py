@@ -24,6 +24,3 @@ LESSON = 3
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "W": case.normal(case.d, case.k), "P": case.P}
-
-
-# mypy: ignore-errors

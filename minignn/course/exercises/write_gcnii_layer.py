@@ -32,6 +32,3 @@ def inputs(case):
         "alpha": case.alpha,
         "beta": case.beta,
     }
-
-
-# mypy: ignore-errors

@@ -23,6 +23,3 @@ LESSON = 10
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "P": case.P}
-
-
-# mypy: ignore-errors

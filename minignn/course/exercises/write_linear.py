@@ -25,6 +25,3 @@ def inputs(case):
         "W": case.normal(case.d, case.k),
         "b": case.normal(case.k),
     }
-
-
-# mypy: ignore-errors

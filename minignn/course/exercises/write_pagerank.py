@@ -23,6 +23,3 @@ LESSON = 6
 
 def inputs(case):
     return {"H0": case.normal(case.n, case.d), "P": case.P, "alpha": case.alpha}
-
-
-# mypy: ignore-errors

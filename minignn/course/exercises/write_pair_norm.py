@@ -25,6 +25,3 @@ LESSON = 5
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d)}
-
-
-# mypy: ignore-errors

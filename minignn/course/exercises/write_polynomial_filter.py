@@ -26,6 +26,3 @@ LESSON = 8
 
 def inputs(case):
     return {"H": case.normal(case.n, case.d), "c": case.normal(case.k), "P": case.P}
-
-
-# mypy: ignore-errors

@@ -23,6 +23,3 @@ LESSON = 9
 
 def inputs(case):
     return {"Z": case.normal(case.n, case.d), "t": case.normal()}
-
-
-# mypy: ignore-errors

@@ -25,6 +25,3 @@ LESSON = 2
 
 def inputs(case):
     return {"Z": case.normal(case.n, case.k)}
-
-
-# mypy: ignore-errors

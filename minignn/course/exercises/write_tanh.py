@@ -23,6 +23,3 @@ LESSON = 2
 
 def inputs(case):
     return {"Z": case.normal(case.n, case.d)}
-
-
-# mypy: ignore-errors

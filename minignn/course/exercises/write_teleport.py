@@ -26,6 +26,3 @@ def inputs(case):
         "a": case.normal(),
         "P": case.P,
     }
-
-
-# mypy: ignore-errors

@@ -1,0 +1,169 @@
+"""Mark the exercises of one student, or of a whole class."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from textwrap import indent
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from minignn.course import answers
+from minignn.course.display import present
+from minignn.course.exercise import Exercise, catalogue, select
+from minignn.course.marker import Mark
+from minignn.course.processes import SECONDS, mark_files
+from minignn.errors import InputError
+from minignn.training.outputs import as_text, replacing, require_writable, write_csv
+
+BEST_FIRST = ["passed", "flagged", "wrong", "forward changed", "error", "timeout", "not started"]
+
+
+class Row(NamedTuple):
+    student: str
+    exercise: Exercise
+    mark: Mark
+    file: str
+
+
+def main(default_folder: Path) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    option = parser.add_argument
+    what = "exercises, lessons' numbers, or assignment (default: every exercise)"
+    option("names", nargs="*", metavar="NAME", help=what)
+    whose = parser.add_mutually_exclusive_group().add_argument
+    whose("--folder", type=Path, metavar="DIR", help=f"the answers (default: {default_folder})")
+    whose("--class", type=Path, metavar="DIR", dest="students", help="a folder for each student")
+    whose("--hand-out", type=Path, metavar="DIR", help="mark nothing, and write the starters here")
+    option("--csv", type=Path, metavar="FILE", help="write a row for each student and exercise")
+    option("--json", action="store_true", help="print one object, for a gradebook")
+    option("--exercises", type=Path, metavar="DIR", help="exercises of your own, one file each")
+    option("--timeout", type=float, help=f"seconds for each answer (default: {SECONDS})")
+    try:
+        return _run(parser.parse_intermixed_args(), default_folder)
+    except InputError as error:
+        parser.exit(2, f"mark.py: {error}\n")
+
+
+def _run(args: argparse.Namespace, default_folder: Path) -> int:
+    for folder in (args.folder, args.students, args.exercises):
+        if folder and not folder.is_dir():
+            raise InputError(f"there is no folder {folder}")
+    if args.timeout is not None and not args.timeout > 0:
+        raise InputError("--timeout must be more than 0 seconds")
+    known = catalogue(args.exercises)
+    exercises = list(dict.fromkeys(one for name in args.names for one in select(name, known)))
+    exercises = exercises or [one for one in known.values() if not one.is_stage]
+    if args.hand_out:
+        return _hand_out(exercises, args.hand_out)
+
+    if args.students:
+        handed_in = _students(args.students)
+    else:
+        named = {Path(name).stem: Path(name) for name in args.names if Path(name).is_file()}
+        folder = args.folder or default_folder
+        others = [path for path in sorted(folder.iterdir()) if path.stem not in named]
+        is_all_named = len(named) == len(exercises) and not args.folder
+        handed_in = {folder.resolve().name: [*named.values(), *([] if is_all_named else others)]}
+    if args.csv:
+        code = (path for files in handed_in.values() for path in files if path.suffix != ".csv")
+        require_writable(args.csv, *code, *(one.path for one in exercises))
+
+    rows = _mark(exercises, handed_in, args.timeout)
+    if args.csv:
+        header = ["student", "exercise", "status", "kind", "hint", "file"]
+        write_csv(args.csv, header, map(_cells, rows))
+    passed = sum(bool(row.mark) for row in rows)
+    if args.json:
+        marks = [_as_object(row, with_student=bool(args.students)) for row in rows]
+        print(json.dumps({"passed": passed, "total": len(rows), "exercises": marks}))
+    else:
+        lines = _summary(rows) if args.students else map(_as_text, rows)
+        present("\n".join([*lines, "", f"{passed} of {len(rows)} passed"]))
+    return 0 if args.students or passed == len(rows) else 1
+
+
+def _hand_out(exercises: list[Exercise], folder: Path) -> int:
+    """Write each starter that is not there yet, so that nobody's work is overwritten."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; --hand-out needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    new = [one for one in exercises if not one.is_stage and not (folder / one.path.name).exists()]
+    for exercise in new:
+        with replacing(folder / exercise.path.name) as draft:
+            draft.write_text(exercise.handout, "utf-8")
+    present(f"starters written to {folder}: {len(new)}")
+    return 0
+
+
+def _students(folder: Path) -> dict[str, list[Path]]:
+    handed_in = {}
+    for entry in sorted(folder.iterdir()):
+        if entry.is_dir() and not entry.name.startswith((".", "__")):
+            handed_in[entry.name] = list(answers.files_below(entry))
+        elif entry.suffix in (".py", ".ipynb", ".zip"):
+            print(f"not marked, since it is in no student's folder: {entry.name}", file=sys.stderr)
+    if not handed_in:
+        raise InputError(f"{folder} needs a folder for each student; for one student, use --folder")
+    return handed_in
+
+
+def _mark(
+    exercises: list[Exercise], handed_in: dict[str, list[Path]], timeout: float | None
+) -> list[Row]:
+    """A row for each student and exercise. Of several answers to one exercise, the best counts."""
+    found = {
+        (student, exercise): paths
+        for student, files in handed_in.items()
+        for exercise, paths in answers.find(exercises, files).items()
+    }
+    jobs = [(exercise, path) for (_, exercise), paths in found.items() for path in paths]
+    marks = dict(tqdm(mark_files(jobs, timeout), total=len(jobs), leave=False, disable=None))
+    rows = []
+    for (student, exercise), paths in found.items():
+        tried = [Row(student, exercise, marks[exercise, path], str(path)) for path in paths]
+        hint = f"There is no {answers.file_name(exercise)}.py, and no notebook that answers it."
+        missing = Row(student, exercise, Mark("missing", hint), "")
+        rows.append(min(tried, key=lambda row: BEST_FIRST.index(row.mark.status), default=missing))
+    return rows
+
+
+def _cells(row: Row) -> list[str]:
+    mark = row.mark
+    cells = [row.student, row.exercise.name, mark.status, mark.kind or "", mark.hint, row.file]
+    return [as_text(cell.encode("utf-8", "replace").decode()) for cell in cells]
+
+
+def _as_object(row: Row, *, with_student: bool) -> dict[str, object]:
+    who = {"student": row.student} if with_student else {}
+    return {**who, "name": row.exercise.name, "lesson": row.exercise.lesson, **asdict(row.mark)}
+
+
+def _as_text(row: Row) -> str:
+    lesson = f"lesson {row.exercise.lesson:<2}  " if row.exercise.lesson else ""
+    headline = f"{lesson}{row.exercise.name:<24} {row.mark.status}"
+    return "\n".join([headline, *(indent(line, "    ") for line in row.mark.details())])
+
+
+def _summary(rows: list[Row]) -> list[str]:
+    """How each exercise went, the ten commonest mistakes, and whose answers were flagged."""
+    lines = []
+    for exercise in dict.fromkeys(row.exercise for row in rows):
+        statuses = Counter(row.mark.status for row in rows if row.exercise == exercise)
+        counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+        lines.append(f"{exercise.name:<24} {counts}")
+
+    mistakes: dict[tuple[str, str], list[str]] = {}
+    for _, exercise, mark, _ in rows:
+        if mark.status in ("wrong", "forward changed"):
+            mistakes.setdefault((exercise.name, mark.kind or mark.hint), []).append(mark.hint)
+    lines += ["", "The commonest mistakes, by the number of students:"] if mistakes else []
+    for (name, _), hints in sorted(mistakes.items(), key=lambda item: -len(item[1]))[:10]:
+        lines.append(f"{len(hints):>4}  {name}: {Counter(hints).most_common(1)[0][0]}")
+
+    flagged = [row for row in rows if row.mark.status == "flagged"]
+    lines += ["", "Flagged, for you to read:"] if flagged else []
+    return lines + [f"  {row.student}: {row.exercise.name} ({row.mark.kind})" for row in flagged]

@@ -1,0 +1,18 @@
+"""Solution to debug_messages.
+
+Z[i] is the sum of H[j] over the edges along which a node j sends to node i.
+"""
+
+import numpy as np
+
+
+def messages(H, *, senders, receivers):
+    Z = np.zeros_like(H)
+    np.add.at(Z, receivers, H[senders])
+
+    def backward(dZ):
+        dH = np.zeros_like(H)
+        np.add.at(dH, senders, dZ[receivers])  # += would keep only one edge of each sender
+        return dH
+
+    return Z, backward

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import minignn
-from minignn.training.memory import reusing_memory
+from minignn.training.resources import reusing_memory
 
 load = cache(minignn.datasets.load)
 WARM_UP = 1  # epochs at the start of each turn

@@ -31,13 +31,13 @@ def from_edges(
 
     if weights is None:
         A = sp.csr_array((np.ones(len(rows)), (rows, cols)), shape=(n, n))
-        A.data[:] = 1  # SciPy adds repeats up
+        A.data[:] = 1  # SciPy has added up the repeats of an edge
     else:
         values = np.asarray(weights, dtype=np.float64)
         if values.shape != rows.shape:
             raise InputError(f"{len(rows)} edges need as many weights, not {values.shape}")
         _require_weights(values, rows, cols)
-        order = np.argsort(-values)
+        order = np.argsort(-values)  # heaviest first, so that an edge's first copy is the one kept
         _, first = np.unique((rows.astype(np.int64) * n + cols)[order], return_index=True)
         largest = order[first]
         A = sp.csr_array((values[largest], (rows[largest], cols[largest])), shape=(n, n))
@@ -98,7 +98,7 @@ def normalise_rows(A: Sparse) -> Sparse:
 
 
 def _inverse_degrees(A: Sparse) -> Dense:
-    degrees = A @ np.ones(A.shape[1], A.dtype)
+    degrees = A.sum(axis=1)
     return np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
 
 
@@ -118,10 +118,12 @@ def drop_edges(A: Any, rate: float, rng: np.random.Generator) -> Sparse:
         raise InputError(f"the DropEdge rate must be from 0 to 1, not {rate}")
     A = as_adjacency(A)
     rows, cols = row_of_entries(A).astype(np.int64), A.indices
-    pair = np.minimum(rows, cols) * A.shape[0] + np.maximum(rows, cols)  # same for ij and ji
+    # The entries (i, j) and (j, i) get the same number, so they count as one edge.
+    pair = np.minimum(rows, cols) * A.shape[0] + np.maximum(rows, cols)
     edges, edge_of_entry = np.unique(pair, return_inverse=True)
-    # Rounding at random keeps the mean share exact on the smallest graphs too.
-    keep = rng.permutation(len(edges)) >= int(rate * len(edges) + rng.random())
+    # Round up or down at random, so that the share dropped is `rate` on average on any graph.
+    dropped = int(rate * len(edges) + rng.random())
+    keep = rng.permutation(len(edges)) >= dropped
     return select_entries(A, keep[edge_of_entry])
 
 

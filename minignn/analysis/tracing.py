@@ -14,7 +14,7 @@ from minignn.errors import unknown
 from minignn.graph import symmetrise
 from minignn.models import GCNII, Model
 from minignn.training.batches import graphs
-from minignn.training.memory import memory_needed, require_memory
+from minignn.training.resources import memory_needed, require_memory
 from minignn.training.scores import cross_entropy
 
 # Each takes an embedding, the graph, and how many nodes to sample.

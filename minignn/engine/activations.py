@@ -3,6 +3,7 @@
 import numpy as np
 
 from minignn.arrays import Backward, Dense
+from minignn.engine.shortcuts import positive_part
 from minignn.errors import InputError
 
 
@@ -16,9 +17,10 @@ def relu(Z: Dense) -> tuple[Dense, Backward]:
     active = Z > 0
 
     def backward(dH: Dense) -> Dense:
+        """dZ = dH ⊙ [Z > 0]"""
         return dH * active
 
-    return Z.clip(0, np.inf), backward  # clip is three times as fast as np.maximum
+    return positive_part(Z), backward
 
 
 def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
@@ -26,6 +28,7 @@ def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
     slopes = slope + (1 - slope) * (Z > 0).astype(Z.dtype)
 
     def backward(dH: Dense) -> Dense:
+        """dZ = dH where Z > 0, and slope dH elsewhere"""
         return dH * slopes
 
     return Z * slopes, backward
@@ -33,12 +36,13 @@ def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
 
 def elu(Z: Dense) -> tuple[Dense, Backward]:
     """H = Z where Z > 0, and exp(Z) - 1 elsewhere."""
-    slopes = np.exp(Z.clip(-np.inf, 0))  # 1 where Z > 0
+    slopes = np.exp(np.minimum(Z, 0))  # 1 where Z > 0, and exp(Z) elsewhere
 
     def backward(dH: Dense) -> Dense:
+        """dZ = dH where Z > 0, and dH ⊙ exp(Z) elsewhere"""
         return dH * slopes
 
-    return Z.clip(0, np.inf) + (slopes - 1), backward
+    return positive_part(Z) + (slopes - 1), backward
 
 
 def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
@@ -46,24 +50,26 @@ def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
     H = 0.5 + 0.5 * np.tanh(0.5 * Z)  # the same function, and it cannot overflow
 
     def backward(dH: Dense) -> Dense:
+        """dZ = dH ⊙ H ⊙ (1 - H)"""
         return dH * H * (1 - H)
 
     return H, backward
 
 
 def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
-    """Shrink towards zero: H = sign(Z) max(|Z| - theta, 0).
+    """H = sign(Z) max(|Z| - theta, 0): shrink towards zero.
 
     theta >= 0 is one number, or one for each column of Z.
     """
     threshold = np.asarray(theta, dtype=Z.dtype)
     if threshold.size > 1 and threshold.shape not in (Z.shape[-1:], (1, Z.shape[-1])):
         raise InputError("theta must be one number, or one for each column")
-    H = Z - Z.clip(-threshold, threshold)
+    H = np.sign(Z) * positive_part(np.abs(Z) - threshold)
 
     def backward(dH: Dense) -> tuple[Dense, Dense]:
+        """dZ = dH ⊙ [|Z| > theta]; dtheta = -Σ dH ⊙ sign(H)"""
         dZ = dH * (H != 0)
-        # Raising theta moves each survivor towards zero; the entries that share it add up.
+        # Raising theta moves every non-zero entry towards zero. Entries that share it add up.
         dtheta = -(dH * np.sign(H)).reshape(-1, threshold.size).sum(axis=0)
         return dZ, dtheta.reshape(threshold.shape)
 

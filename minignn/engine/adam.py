@@ -1,6 +1,5 @@
-"""Adam (Kingma and Ba 2015), with L2 decay added to the gradient: not AdamW."""
+"""Adam (Kingma and Ba 2015). Weight decay is added to the gradient, so this is not AdamW."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -22,28 +21,21 @@ class Adam:
     ) -> None:
         self.lr, self.betas, self.eps = float(lr), betas, eps
         self.decay = {name: float(decay(name)) for name in params}
-        self.m = {name: np.zeros_like(W) for name, W in params.items()}  # Σ beta1^age g
-        self.v = {name: np.zeros_like(W) for name, W in params.items()}  # Σ beta2^age g²
+        self.m = {name: np.zeros_like(W) for name, W in params.items()}  # the running mean of g
+        self.v = {name: np.zeros_like(W) for name, W in params.items()}  # the running mean of g²
         self.t = 0
 
     def step(self, params: Params, grads: Params) -> Params:
-        """New parameters, W - lr m̂ / (sqrt(v̂) + eps). The old ones are left as they were."""
+        """W ← W - lr m̂ / (sqrt(v̂) + eps). The old parameters are left as they were."""
         beta1, beta2 = self.betas
         self.t += 1
-        # Dividing each sum by the sum of its weights gives the means m̂ = m / c1 and v̂ = v / c2.
-        c1, c2 = (1 - beta1**self.t) / (1 - beta1), (1 - beta2**self.t) / (1 - beta2)
-
         stepped = {}
         for name, W in params.items():
-            m, v = self.m[name], self.v[name]
-            g = self.decay[name] * W
-            g += grads[name]
-            m *= beta1
-            m += g
-            v *= beta2
-            v += g * g
-
-            change = m / (np.sqrt(v) + self.eps * math.sqrt(c2))
-            change *= self.lr * math.sqrt(c2) / c1
-            stepped[name] = W - change
+            g = grads[name] + self.decay[name] * W
+            self.m[name] = beta1 * self.m[name] + (1 - beta1) * g
+            self.v[name] = beta2 * self.v[name] + (1 - beta2) * g**2
+            # Both means started at zero, which makes them too small in the first steps.
+            m_hat = self.m[name] / (1 - beta1**self.t)
+            v_hat = self.v[name] / (1 - beta2**self.t)
+            stepped[name] = W - self.lr * m_hat / (np.sqrt(v_hat) + self.eps)
         return stepped

@@ -4,6 +4,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices
 from minignn.engine.activations import sigmoid
+from minignn.engine.shortcuts import row_maxima
 from minignn.errors import InputError
 
 
@@ -13,20 +14,20 @@ def softmax(Z: Dense) -> Dense:
 
 
 def _log_softmax(Z: Dense) -> Dense:
-    Z = np.asfortranarray(Z)  # NumPy reduces short rows far faster in this layout
-    Z = Z - Z.max(axis=1, keepdims=True)  # the same probabilities, and exp cannot overflow
+    Z = Z - row_maxima(Z)  # the same probabilities, and exp cannot overflow
     return Z - np.log(np.exp(Z).sum(axis=1, keepdims=True))
 
 
 def softmax_cross_entropy(
     logits: Dense, *, labels: Indices, nodes: Indices
 ) -> tuple[Dense, Backward]:
-    """The mean over `nodes` of -log softmax(logits)[label], for (n,) labels."""
+    """loss = the mean over the m `nodes` of -log softmax(logits)[label], for (n,) labels."""
     log_p = _log_softmax(logits[nodes])  # (m, k)
     m = len(log_p)
-    right = np.arange(m), _labels_of(nodes, labels)
+    right = np.arange(m), _labels_of(nodes, labels)  # where each row's true class is
 
     def backward(dloss: float = 1.0) -> Dense:
+        """dlogits = (softmax(logits) - one-hot labels) / m on the `nodes`, and 0 elsewhere"""
         error = np.exp(log_p)  # softmax - one-hot
         error[right] -= 1
         dlogits = np.zeros_like(logits)  # (n, k)
@@ -37,11 +38,12 @@ def softmax_cross_entropy(
 
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
-    """The mean of -y log p - (1 - y) log(1 - p), p = sigmoid(logits), for (n, k) labels of 0/1."""
+    """loss = mean(-y log p - (1 - y) log(1 - p)), with p = sigmoid(logits) and (n, k) labels y."""
     Z, Y = logits[nodes], _labels_of(nodes, labels).astype(logits.dtype)  # (m, k)
-    softplus = Z.clip(0, np.inf) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), safely
+    softplus = np.maximum(Z, 0) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), without overflow
 
     def backward(dloss: float = 1.0) -> Dense:
+        """dlogits = (p - y) / (m k) on the m `nodes`, and 0 elsewhere"""
         p, _ = sigmoid(Z)
         dlogits = np.zeros_like(logits)  # (n, k)
         dlogits[nodes] = (p - Y) * (float(dloss) / Z.size)
@@ -52,6 +54,7 @@ def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tup
 
 def _labels_of(nodes: Indices, labels: Dense) -> Dense:
     chosen = labels[nodes]
-    if chosen.min() < 0 or np.bincount(np.arange(len(labels))[nodes]).max() > 1:
+    times_listed = np.bincount(np.arange(len(labels))[nodes])
+    if chosen.min() < 0 or times_listed.max() > 1:
         raise InputError("the loss needs nodes that are labelled, each listed once")
     return chosen

@@ -6,37 +6,39 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
+from minignn.engine.shortcuts import keep_mask
 from minignn.graph import select_entries, with_entries
 
 
 def propagate(H: Dense, *, P: Sparse, steps: int = 1) -> tuple[Dense, Backward]:
-    """Gather from the neighbours, `steps` times over: Z = P^steps H."""
+    """Z = P^steps H: gather from the neighbours, `steps` times over."""
     P = P.astype(H.dtype, copy=False)  # (n, n)
     Z = H
     for _ in range(steps):
         Z = P @ Z  # (n, d)
 
     def backward(dZ: Dense) -> Dense:
-        dH, Pt = dZ, P.T  # gradients flow against the edges
+        """dH = (Pᵀ)^steps dZ"""
+        dH = dZ
         for _ in range(steps):
-            dH = Pt @ dH  # (n, d)
+            dH = P.T @ dH  # (n, d): each node sends its gradient back to those it gathered from
         return dH
 
     return Z, backward
 
 
 def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
-    """Average over 0 to K = `order` hops: Z = (H + P H + ... + P^K H) / (K + 1)."""
+    """Z = (H + P H + ... + P^K H) / (K + 1): the average over 0 to K = `order` hops."""
     P = P.astype(H.dtype, copy=False)
 
     def mean_of_powers(P: Sparse, H: Dense) -> Dense:
         total = H  # Horner's rule: H + P (H + P (H + ...))
         for _ in range(order):
-            total = P @ total
-            total += H
+            total = H + P @ total
         return total / (order + 1)
 
     def backward(dZ: Dense) -> Dense:
+        """dH = (dZ + Pᵀ dZ + ... + (Pᵀ)^K dZ) / (K + 1)"""
         return mean_of_powers(P.T, dZ)  # a polynomial in P transposes to the same one in P.T
 
     return mean_of_powers(P, H), backward
@@ -54,57 +56,55 @@ def linear(
         Z += b
 
     def backward(dZ: Dense) -> tuple[Dense | None, ...]:
+        """dH = dZ Wᵀ; dW = Hᵀ dZ; db = the sum of the rows of dZ"""
         dH = None if is_data or sp.issparse(H) else dZ @ W.T  # (n, d)
         dW = H.T @ dZ  # (d, k)
         if b is None:
             return dH, dW
-        db = np.ones(len(dZ), dZ.dtype) @ dZ  # (k,): every row used b, so the rows add up
+        db = dZ.sum(axis=0)  # (k,): every row used b, so the rows add up
         return dH, dW, db
 
     return Z, backward
 
 
 def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
-    """Zero each entry with probability `rate`, and divide the rest by 1 - rate to keep the mean.
+    """Z = H ⊙ keep / (1 - rate), where each entry of `keep` is 0 with probability `rate`.
 
-    A sparse H draws for its stored entries only, and so does its gradient.
+    Dividing by 1 - rate keeps the mean. With no `rng`, as in evaluation, Z = H.
     """
     if rng is None or rate == 0:
         return H, lambda dZ: dZ
     scale = 1 / (1 - rate) if rate < 1 else 0.0
+    if sp.issparse(H):
+        return _drop_stored_entries(H, rate, scale, rng)
+    keep = keep_mask(H.shape, rate, rng)
 
-    def mask(M: Dense) -> Dense:
-        masked = M * keep
-        masked *= scale
-        return masked
+    def backward(dZ: Dense) -> Dense:
+        """dH = dZ ⊙ keep / (1 - rate)"""
+        return dZ * keep * scale  # the same entries are dropped on the way back
 
-    if isinstance(H, np.ndarray):
-        keep = _keep_mask(H.shape, rate, rng)
-        return mask(H), mask  # dH = dZ ⊙ keep / (1 - rate): the same map, with the same draw
+    return H * keep * scale, backward
 
+
+def _drop_stored_entries(
+    H: Sparse, rate: float, scale: float, rng: np.random.Generator
+) -> tuple[Sparse, Backward]:
+    """Z = H ⊙ keep / (1 - rate), for a sparse H. Its zeros stay zero, so they need no draw."""
     H = H.tocsr()
-    keep = _keep_mask(H.data.shape, rate, rng)
+    keep = keep_mask(H.data.shape, rate, rng)
     Z = select_entries(H, keep)
     Z.data *= scale
-    return Z, lambda dZ: with_entries(H, mask(dZ[H.tocoo().coords]))
 
+    def backward(dZ: Dense) -> Sparse:
+        return with_entries(H, dZ[H.tocoo().coords] * keep * scale)
 
-def _keep_mask(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> Dense:
-    """True with probability 1 - rate. One random byte settles all but 1 entry in 256."""
-    size = math.prod(shape)
-    draws = rng.integers(2**64, size=(size + 7) // 8, dtype=np.uint64).view(np.uint8)[:size]
-    whole, fraction = divmod(256 * rate, 1)
-    keep = draws >= int(whole)
-    if fraction:
-        ties = np.flatnonzero(draws == int(whole))
-        keep[ties] = rng.random(len(ties)) >= fraction
-    return keep.reshape(shape)
+    return Z, backward
 
 
 def dense(
     H: Matrix, W: Dense, b: Dense | None = None, *, rate: float, rng: Rng, is_data: bool = False
 ) -> tuple[Dense, Backward]:
-    """A dense layer, Z = dropout(H) W + b. `backward` returns what `linear`'s does."""
+    """Z = dropout(H) W + b: a dense layer. `backward` returns what `linear`'s does."""
     D, dropout_back = dropout(H, rate=rate, rng=rng)
     Z, linear_back = linear(D, W, b, is_data=is_data)
 
@@ -117,60 +117,64 @@ def dense(
 
 
 def initial_residual(H: Dense, H0: Dense, *, alpha: float) -> tuple[Dense, Backward]:
-    """Mix the first embedding back in: S = (1 - alpha) H + alpha H0."""
-    S = (1 - alpha) * H  # (n, d)
-    S += alpha * H0
+    """S = (1 - alpha) H + alpha H0: mix the first embedding back in."""
+    S = (1 - alpha) * H + alpha * H0  # (n, d)
 
     def backward(dS: Dense) -> tuple[Dense, Dense]:
+        """dH = (1 - alpha) dS; dH0 = alpha dS"""
         return (1 - alpha) * dS, alpha * dS
 
     return S, backward
 
 
 def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
-    """Apply weights that stay near the identity: Z = S ((1 - beta) I + beta W)."""
+    """Z = S M, with M = (1 - beta) I + beta W: weights that stay near the identity."""
     M = (1 - beta) * np.eye(len(W), dtype=W.dtype) + beta * W  # (d, d)
+    Z = S @ M  # (n, d)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
+        """dS = dZ Mᵀ; dW = beta Sᵀ dZ"""
         dS = dZ @ M.T  # (n, d)
         dW = beta * (S.T @ dZ)  # (d, d)
         return dS, dW
 
-    return S @ M, backward
+    return Z, backward
 
 
 def pair_norm(H: Dense, *, scale: float = 1.0) -> tuple[Dense, Backward]:
-    """PairNorm: centre the rows, C = H - mean, then Z = scale C / r, with r² = mean ‖C_i‖²."""
+    """Z = scale C / r, with C = H - the mean row and r² = mean ‖C_i‖²: PairNorm."""
     n = len(H)
-    mean = np.full(n, 1 / n, H.dtype)  # mean @ H is the mean row
-    C = H - mean @ H  # (n, d)
+    C = H - H.mean(axis=0)  # (n, d)
     r = math.sqrt(np.vdot(C, C) / n + 1e-12)  # the constant keeps equal rows finite
 
     def backward(dZ: Dense) -> Dense:
+        """dC = scale (dZ - C ⟨dZ, C⟩ / (n r²)) / r; dH = dC - its mean row"""
         # C enters Z directly, and through r, whose gradient is C / (n r).
         dC = (scale / r) * (dZ - C * (float(np.vdot(dZ, C)) / (n * r**2)))
-        return dC - mean @ dC
+        return dC - dC.mean(axis=0)
 
     return C * (scale / r), backward
 
 
 def concatenate(*Hs: Dense) -> tuple[Dense, Backward]:
-    """Set embeddings side by side: Z = [H_1, ..., H_L]."""
+    """Z = [H_1, ..., H_L]: the embeddings side by side."""
     ends = np.cumsum([H.shape[1] for H in Hs])
 
     def backward(dZ: Dense) -> tuple[Dense, ...]:
+        """[dH_1, ..., dH_L] = dZ"""
         return tuple(np.hsplit(dZ, ends[:-1]))
 
     return np.hstack(Hs), backward
 
 
 def maximum(*Hs: Dense) -> tuple[Dense, Backward]:
-    """Entry by entry, Z = max(H_1, ..., H_L). The gradient goes to the first that attains it."""
+    """Z = max(H_1, ..., H_L), entry by entry."""
     Z = Hs[0]
     for H in Hs[1:]:
         Z = np.maximum(Z, H)
 
     def backward(dZ: Dense) -> tuple[Dense, ...]:
+        """dH_l = dZ where H_l is the first to reach the maximum, and 0 elsewhere"""
         dHs = []
         for H in Hs:
             dHs.append(dZ * (H == Z))

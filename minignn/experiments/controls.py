@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from minignn import analysis
 from minignn.analysis.tracing import require_room
-from minignn.arrays import Dense, Matrix, Params, Rng, Sparse
+from minignn.arrays import Dense, Params
 from minignn.datasets import Dataset
 from minignn.errors import Diverged
 from minignn.models import GCN, MLP, Model
 from minignn.training import Run, fit
-from minignn.training.batches import batches
-from minignn.training.loop import evaluate
+from minignn.training.batches import batches, evaluate
 from minignn.training.scores import score
 
 SAMPLE = 200  # nodes behind each pairwise measure
@@ -64,30 +63,15 @@ class Evidence:
     chance: dict[str, float]  # on the "train" and "val" nodes
 
 
-class _Remembering:
-    """A model that keeps the weights of its latest training step."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.model, name)
-
-    def forward(self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, **options: Any) -> Any:
-        if rng is not None:
-            self.latest = params
-        return self.model.forward(params, X, P, rng, **options)
-
-
 def run_controls(model: Model, data: Dataset, *, seed: int = 0, progress: bool = True) -> Evidence:
     """Train on the first split, trace with and without the graph, and train the baselines."""
     require_room(model, data)
     run, error, last_train_score = None, "", math.nan
-    remembering: Any = _Remembering(model)
+    latest: Params = {}
     try:
-        run = replace(fit(remembering, data, seed=seed, progress=progress), model=model)
-        train = batches(model, data, data.splits[0].train, np.float32)
-        _, last_train_score = evaluate(model, train, remembering.latest)
+        run = fit(model, data, seed=seed, progress=progress, on_epoch=lambda w, _: latest.update(w))
+        (train,) = batches(model, data, [data.splits[0].train], np.float32)
+        _, last_train_score = evaluate(model, train, latest)
     except Diverged as diverged:
         error = str(diverged)
 

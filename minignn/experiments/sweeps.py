@@ -30,7 +30,7 @@ from minignn.experiments.records import (
 )
 from minignn.models import Model
 from minignn.training import Run, fit
-from minignn.training.memory import memory_needed
+from minignn.training.resources import memory_needed
 
 
 @dataclass(frozen=True)

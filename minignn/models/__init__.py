@@ -19,6 +19,7 @@ from minignn.models.jknet import JKNet
 from minignn.models.mlp import MLP
 from minignn.models.ngcn import NGCN
 from minignn.models.ppnp import PPNP
+from minignn.models.promises import reach_of, takes_rows
 from minignn.models.resgcn import ResGCN
 from minignn.models.roptv import ROPTV
 from minignn.models.sage import GraphSAGE
@@ -44,7 +45,12 @@ MODELS: dict[str, type[Base]] = {
     "fastgcn": FastGCN,
 }
 
+# These are known to keep nothing between calls. Their subclasses are not.
+_STATELESS = {MLP, GCN, ResGCN, ChebNet, SGC, PPNP, APPNP, JKNet, IncepGCN, GCNII, GCNIIStar}
+_STATELESS |= {ROPTV, NGCN, DAGNN, GAT, GraphSAGE, FastGCN}
+
 __all__ = ["MODELS", "Base", "Model", "Watch", "build", "ignore", "ista", "name_of"]
+__all__ += ["is_stateless", "reach_of", "takes_rows"]
 __all__ += [cls.__name__ for cls in MODELS.values()]
 
 
@@ -57,6 +63,11 @@ def build(name: str, /, **settings: Any) -> Base:
         if setting not in known:
             raise unknown(f"{name} setting", setting, known)
     return MODELS[name](**settings)
+
+
+def is_stateless(model: object) -> bool:
+    """Whether two threads can safely call `model.forward` at the same time."""
+    return type(model) in _STATELESS
 
 
 def name_of(model: object) -> str:

@@ -25,7 +25,8 @@ def ignore(kind: str, layer: int, value: Dense) -> None:
 class Model(Protocol):
     """Any class with these members can be trained and checked.
 
-    Three more are optional, with the defaults of `Base`: `drop_edge`, `reach`, `stop_on_score`.
+    Four more are optional, with the defaults of `Base`: `drop_edge`, `reach`, `stop_on_score`
+    and `balance_classes`.
     """
 
     @property
@@ -64,6 +65,7 @@ class Base:
     epochs: int = 500
     patience: int = 100
     stop_on_score: bool = False  # early stopping watches the validation score, not the loss
+    balance_classes: bool = False  # every class weighs the same in the loss, however rare it is
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -108,6 +110,14 @@ class Base:
 
     def decay(self, name: str) -> float:
         return self.weight_decay
+
+    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
+        """The memory that a pass keeps for each node and each edge, beyond what `shapes` shows."""
+        return 0.0, 0.0
+
+    def effective_weights(self, params: Params) -> Params:
+        """The matrices that the layers multiply by, under their parameters' names."""
+        return {name: W for name, W in params.items() if W.ndim == 2}
 
 
 def layer_sizes(first: int, hidden: int, last: int, layers: int) -> dict[int, tuple[int, int]]:

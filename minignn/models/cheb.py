@@ -7,8 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense
 from minignn.graph import as_adjacency, normalise
-from minignn.models.base import Shapes, layer_sizes
-from minignn.models.gcn import GCN
+from minignn.models.stack import Stack
 
 
 def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
@@ -26,7 +25,8 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
     Z = Ys[0] + L @ Ys[1] if order else Ys[0]
 
     def backward(dZ: Dense) -> Dense:
-        dYs = [dZ, L.T @ dZ] if order else [dZ]  # dY_k = T_k(L.T) dZ
+        """dY_k = T_k(Lᵀ) dZ"""
+        dYs = [dZ, L.T @ dZ] if order else [dZ]
         for _ in range(2, order + 1):
             dYs.append(2 * (L.T @ dYs[-1]) - dYs[-2])
         return np.hstack(dYs)
@@ -35,7 +35,7 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChebNet(GCN):
+class ChebNet(Stack):
     """H ← σ(Σ_k T_k(L̂) H W_k), for k from 0 to `order`. A layer's W is [W_0, ..., W_order]."""
 
     order: int = 2
@@ -44,9 +44,9 @@ class ChebNet(GCN):
     def reach(self) -> int | None:
         return None if self.pair_norm else self.layers * self.order
 
-    def shapes(self, n_features: int, n_classes: int) -> Shapes:
-        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
-        return {f"W{l}": (d, (self.order + 1) * k) for l, (d, k) in sizes.items()}
+    @property
+    def blocks(self) -> int:
+        return self.order + 1
 
     def normalise(self, A: Sparse) -> Sparse:
         """L̂ = L - I = -D^-1/2 A D^-1/2, which moves the spectrum from [0, 2] to [-1, 1]."""

@@ -11,10 +11,11 @@ from minignn.models.decoupled import Decoupled
 
 
 def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
-    """Scale each row by a score of its own: G = sigmoid(Z s) ⊙ Z, for s of shape (k, 1)."""
+    """G = sigmoid(Z s) ⊙ Z, for s of shape (k, 1): scale each row by a score of its own."""
     score, sigmoid_back = sigmoid(Z @ s)  # (n, 1)
 
     def backward(dG: Dense) -> tuple[Dense, Dense]:
+        """dZ = sigmoid(Z s) ⊙ dG + dZs sᵀ; ds = Zᵀ dZs; where dZs is the gradient of Z s"""
         dscore = np.einsum("ik,ik->i", dG, Z)[:, None]  # (n, 1)
         dZs = sigmoid_back(dscore)
         dZ = score * dG + np.dot(dZs, s.T)  # Z is both the value and what is scored
@@ -39,6 +40,9 @@ class DAGNN(Decoupled):
 
     def decay(self, name: str) -> float:
         return self.weight_decay
+
+    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
+        return 6.0 * n_classes * self.layers, 0.0  # each step keeps its Z and its scores
 
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore

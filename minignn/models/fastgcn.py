@@ -3,45 +3,93 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
-from minignn.arrays import Backward, Dense, Indices, Matrix, Rng, Sparse
-from minignn.models.gcn import GCN
+from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
+from minignn.graph import select_entries
+from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
+from minignn.models.gcn import activate, graph_convolution
 
 
 def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[Sparse, Indices]:
     """Some columns of P, reweighted so that P_sample @ H[columns] is P @ H on average."""
     q = np.bincount(P.indices, weights=P.data**2, minlength=P.shape[1])
     q = q / q.sum()  # q_j ∝ ‖P[:, j]‖²
-    columns, draws = np.unique(rng.choice(len(q), samples, p=q), return_counts=True)
-    P_sample = P[:, columns]
+    draws = np.bincount(rng.choice(len(q), samples, p=q), minlength=len(q))
+    columns = np.flatnonzero(draws)
+
+    kept = select_entries(P, draws[P.indices] > 0)
+    j = kept.indices
     # Column j is drawn samples · q_j times on average, so divide by that.
-    P_sample.data *= (draws / (samples * q[columns]))[P_sample.indices]
-    return P_sample, columns
+    values = (kept.data * draws[j] / (samples * q[j])).astype(P.dtype)
+    renumbered = (np.cumsum(draws > 0, dtype=j.dtype) - 1)[j]  # column j's place in `columns`
+    shape = P.shape[0], len(columns)
+    return sp.csr_array((values, renumbered, kept.indptr), shape=shape), columns
 
 
 @dataclass(frozen=True, kw_only=True)
-class FastGCN(GCN):
+class FastGCN(Base):
     """H ← σ(P[:, sample] H[sample] W), reweighted. Evaluation uses all of P."""
 
-    samples: int = 400  # at most half of the nodes
+    hidden: int = 16
+    samples: int = 400  # at most half of the nodes that are in reach
+    pair_norm: bool = False
+    epochs: int = 200
 
     @property
-    def reach(self) -> None:
-        return None  # the sampling probabilities depend on the whole graph
+    def reach(self) -> int | None:
+        return None if self.pair_norm else self.layers
 
-    def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
-        if rng is None:
-            return super().convolve(l, H, W, P, rng)
-        n = P.shape[0]
-        P_sample, columns = sample_columns(P, min(self.samples, max(n // 2, 1)), rng)
-        Z, convolve_back = super().convolve(l, H[columns], W, P_sample, rng)
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
+        return {f"W{l}": size for l, size in sizes.items()}
 
-        def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
-            dH_sample, dW = convolve_back(dZ)
-            if dH_sample is None:
-                return None, dW
-            dH = np.zeros((n, len(W)), W.dtype)  # a node left out had no effect
-            dH[columns] = dH_sample
-            return dH, dW
+    def decay(self, name: str) -> float:
+        return self.weight_decay if name == "W1" else 0.0
 
-        return Z, backward
+    def sample(
+        self, P: Sparse, rows: Indices | None, rng: Rng
+    ) -> tuple[dict[int, Sparse], Indices | None]:
+        """Each layer's operator, and the nodes whose features the first layer reads.
+
+        Sampling starts at the last layer. The columns drawn for a layer are the only rows that
+        the layer below it must compute.
+        """
+        operators = {}
+        for l in range(self.layers, 0, -1):
+            operators[l] = P if rows is None else P[rows]
+            rows = None
+            if rng is not None:
+                samples = min(self.samples, max(P.shape[0] // 2, 1))
+                operators[l], rows = sample_columns(operators[l], samples, rng)
+        return operators, rows
+
+    def forward(
+        self,
+        params: Params,
+        X: Matrix,
+        P: Sparse,
+        rng: Rng = None,
+        *,
+        watch: Watch = ignore,
+        rows: Indices | None = None,
+    ) -> tuple[Dense, Backward]:
+        """The logits of the nodes `rows`, or of all the nodes."""
+        operators, inputs = self.sample(P, rows, rng)
+        H, backs = X if inputs is None else X[inputs], {}
+        for l in range(1, self.layers + 1):
+            Z, convolve_back = graph_convolution(
+                H, params[f"W{l}"], P=operators[l], rate=self.dropout, rng=rng, is_data=l == 1
+            )
+            H, activate_back = activate(Z, is_last=l == self.layers, normalise=self.pair_norm)
+            backs[l] = convolve_back, activate_back
+            watch("H", l, H)
+
+        def backward(dH: Dense) -> Params:
+            grads = {}
+            for l, (convolve_back, activate_back) in reversed(backs.items()):
+                watch("dH", l, dH)
+                dH, grads[f"W{l}"] = convolve_back(activate_back(dH))
+            return grads
+
+        return H, backward

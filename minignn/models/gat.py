@@ -12,7 +12,7 @@ from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 
 def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
-    """Softmax over the stored entries of each row of P. E is (m, heads); no row is empty."""
+    """A_ij = exp(E_ij) / Σ_k exp(E_ik), over row i's stored entries in P. E is (m, heads)."""
     rows = row_of_entries(P)  # (m,)
     total = _edge_sums(P, E.dtype)  # (n, m)
     largest = np.maximum.reduceat(E, P.indptr[:-1])  # subtracted so that exp cannot overflow
@@ -20,7 +20,7 @@ def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     A /= (total @ A).take(rows, axis=0)
 
     def backward(dA: Dense) -> Dense:
-        # dE_ij = A_ij (dA_ij - Σ_k A_ik dA_ik)
+        """dE_ij = A_ij (dA_ij - Σ_k A_ik dA_ik)"""
         return A * (dA - (total @ (A * dA)).take(rows, axis=0))
 
     return A, backward
@@ -90,6 +90,10 @@ class GAT(Base):
             heads = self.heads if l < self.layers else 1
             shapes[f"W{l}"], shapes[f"a{l}"] = (d, k), (heads, 2 * k // heads)
         return shapes
+
+    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
+        # Every edge keeps its attention in each layer, and the backward pass gathers both its ends.
+        return 0.0, self.heads * (14.0 * self.layers + 8 * self.hidden)
 
     def normalise(self, A: Sparse) -> Sparse:
         """Who attends to whom: the neighbours and oneself. Edge weights play no part."""

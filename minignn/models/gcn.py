@@ -1,29 +1,29 @@
 """The graph convolutional network (Kipf and Welling 2017), at any depth."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
-from minignn.engine import dense, identity, pair_norm, propagate, relu
+from minignn.engine import dense, glorot_uniform, identity, pair_norm, propagate, relu
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 
 def graph_convolution(
-    H: Matrix,
-    W: Dense,
-    *,
-    P: Sparse,
-    steps: int = 1,
-    rate: float = 0.0,
-    rng: Rng = None,
-    is_data: bool = False,
+    H: Matrix, W: Dense, *, P: Sparse, rate: float = 0.0, rng: Rng = None, is_data: bool = False
 ) -> tuple[Dense, Backward]:
-    """Z = P^steps dropout(H) W. Multiplying by W first leaves P the narrower matrix."""
+    """Z = P dropout(H) W.
+
+    H W comes first because it is narrower than H, which leaves less for P to do.
+    """
     S, dense_back = dense(H, W, rate=rate, rng=rng, is_data=is_data)  # (n, k)
-    Z, propagate_back = propagate(S, P=P, steps=steps)  # (n, k)
+    Z, propagate_back = propagate(S, P=P)  # (n, k)
 
     def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
-        dS = propagate_back(dZ)  # P.T dZ
-        dH, dW = dense_back(dS)  # dS W.T and H.T dS
+        """dS = Pᵀ dZ; dH = dS Wᵀ; dW = Hᵀ dS"""
+        dS = propagate_back(dZ)
+        dH, dW = dense_back(dS)
         return dH, dW
 
     return Z, backward
@@ -31,45 +31,62 @@ def graph_convolution(
 
 @dataclass(frozen=True, kw_only=True)
 class GCN(Base):
-    """H ← σ(P H W), with no σ on the last layer. `pair_norm` puts PairNorm before each σ."""
+    """H ← σ(P H W), with no σ on the last layer."""
 
     hidden: int = 16
-    pair_norm: bool = False
     epochs: int = 200
-
-    @property
-    def reach(self) -> int | None:
-        return None if self.pair_norm else self.layers  # PairNorm's mean couples all nodes
-
-    def shapes(self, n_features: int, n_classes: int) -> Shapes:
-        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
-        return {f"W{l}": size for l, size in sizes.items()}
-
-    def decay(self, name: str) -> float:
-        return self.weight_decay if name == "W1" else 0.0
-
-    def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
-        """Layer l before its activation. ChebNet, FastGCN, GraphSAGE and ROPTV change this."""
-        return graph_convolution(H, W, P=P, rate=self.dropout, rng=rng, is_data=l == 1)
+    # Two remedies for depth. The plain GCN uses neither.
+    start: Literal["glorot", "identity"] = "glorot"  # "identity" starts each square W near I
+    pair_norm: bool = False  # centre and rescale the rows before each σ
 
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
     ) -> tuple[Dense, Backward]:
         H, backs = X, {}
         for l in range(1, self.layers + 1):
-            is_hidden = l < self.layers
-            Z, convolve_back = self.convolve(l, H, params[f"W{l}"], P, rng)
-            Z, norm_back = pair_norm(Z) if is_hidden and self.pair_norm else identity(Z)
-            H, relu_back = relu(Z) if is_hidden else identity(Z)
-            backs[l] = convolve_back, norm_back, relu_back
+            W = params[f"W{l}"]
+            Z, convolve_back = graph_convolution(
+                H, W, P=P, rate=self.dropout, rng=rng, is_data=l == 1
+            )
+            H, activate_back = activate(Z, is_last=l == self.layers, normalise=self.pair_norm)
+            backs[l] = convolve_back, activate_back
             watch("H", l, H)
 
         def backward(dH: Dense) -> Params:
             grads = {}
-            for l, (convolve_back, norm_back, relu_back) in reversed(backs.items()):
+            for l in range(self.layers, 0, -1):
+                convolve_back, activate_back = backs[l]
                 watch("dH", l, dH)
-                dZ = norm_back(relu_back(dH))
+                dZ = activate_back(dH)
                 dH, grads[f"W{l}"] = convolve_back(dZ)
             return grads
 
         return H, backward
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
+        return {f"W{l}": size for l, size in sizes.items()}
+
+    def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        W = glorot_uniform(shapes[name], rng)
+        if self.start == "identity" and W.shape[0] == W.shape[1]:
+            return np.eye(len(W)) + 0.01 * W
+        return W
+
+    def decay(self, name: str) -> float:
+        return self.weight_decay if name == "W1" else 0.0  # the paper decays only the first layer
+
+    @property
+    def reach(self) -> int | None:
+        return None if self.pair_norm else self.layers  # PairNorm's mean reads every node
+
+
+def activate(Z: Dense, *, is_last: bool, normalise: bool) -> tuple[Dense, Backward]:
+    """H = ReLU(Z), or ReLU(PairNorm(Z)). The last layer gives the logits, so there H = Z."""
+    if is_last:
+        return identity(Z)
+    if not normalise:
+        return relu(Z)
+    N, norm_back = pair_norm(Z)
+    H, relu_back = relu(N)
+    return H, lambda dH: norm_back(relu_back(dH))

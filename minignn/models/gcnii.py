@@ -29,9 +29,9 @@ def gcnii_convolution(
     Z, identity_back = identity_map(S, W, beta=beta)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
+        """dH = (1 - alpha) Pᵀ dS; dH0 = alpha dS; dW = beta Sᵀ dZ; where dS = dZ Mᵀ"""
         dS, dW = identity_back(dZ)
         dPH, dH0 = residual_back(dS)
-        del dS  # memory peaks on the next line
         dH = propagate_back(dPH)
         return dH, dH0, dW
 
@@ -48,22 +48,68 @@ class GCNII(Base):
     lam: float = 0.5
     dropout: float = 0.6
     layer_decay: float = 0.01  # weight_decay is for the two dense layers
+    epochs: int = 1500
+    # Variations. The defaults give the equation above.
     initial_residual: bool = True  # off: α = 0
     identity_mapping: bool = True  # off: β = 1
     skip: bool = False  # add each layer's input before σ, as the paper does on PPI
     activation: Literal["relu", "soft-threshold"] = "relu"
-    threshold: float = 1e-3
-    epochs: int = 1500
+    threshold: float = 1e-3  # of the soft threshold
 
-    @property
-    def reach(self) -> int:
-        return self.layers
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        rate = self.dropout
+        Z, in_back = dense(X, params["W_in"], params["b_in"], rate=rate, rng=rng, is_data=True)
+        H0, relu_back = relu(Z)
+        watch("H", 0, H0)
+
+        H, backs = H0, {}
+        for l in range(1, self.layers + 1):
+            H, dropout_back = dropout(H, rate=rate, rng=rng)  # H0 is not dropped out
+            Z, convolve_back = self.convolve(l, H, H0, params[f"W{l}"], P)
+            H, activate_back = self.activate(Z + H if self.skip else Z)
+            backs[l] = dropout_back, convolve_back, activate_back
+            watch("H", l, H)
+        logits, out_back = dense(H, params["W_out"], params["b_out"], rate=rate, rng=rng)
+
+        def backward(dlogits: Dense) -> Params:
+            grads = {}
+            dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
+
+            dH0 = np.zeros_like(dH)  # every layer read H0, so its gradient is a sum over layers
+            for l in range(self.layers, 0, -1):
+                dropout_back, convolve_back, activate_back = backs[l]
+                watch("dH", l, dH)
+                dZ = activate_back(dH)
+                dH, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
+                dH0 += dH0_from_layer
+                dH = dropout_back(dH + dZ if self.skip else dH)
+            dH0 += dH  # H0 was also the first layer's H
+
+            watch("dH", 0, dH0)
+            _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))
+            return grads
+
+        return logits, backward
 
     def coefficients(self, l: int) -> tuple[float, float]:
         """α, and β_l = ln(λ / l + 1): deeper layers stay nearer the identity."""
         alpha = self.alpha if self.initial_residual else 0.0
         beta = math.log(self.lam / l + 1) if self.identity_mapping else 1.0
         return alpha, beta
+
+    def convolve(self, l: int, H: Dense, H0: Dense, W: Dense, P: Sparse) -> tuple[Dense, Backward]:
+        """Layer l before its activation."""
+        alpha, beta = self.coefficients(l)
+        return gcnii_convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
+
+    def activate(self, Z: Dense) -> tuple[Dense, Backward]:
+        """H = σ(Z), where σ is ReLU, or else ISTA's soft threshold."""
+        if self.activation == "relu":
+            return relu(Z)
+        H, backward = soft_threshold(Z, self.threshold)
+        return H, lambda dH: backward(dH)[0]  # the threshold is a setting, not a parameter
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         d = self.hidden
@@ -78,50 +124,15 @@ class GCNII(Base):
     def decay(self, name: str) -> float:
         return self.weight_decay if name.endswith(("_in", "_out")) else self.layer_decay
 
-    def convolve(self, l: int, H: Dense, H0: Dense, W: Dense, P: Sparse) -> tuple[Dense, Backward]:
-        """Layer l before its activation. GCNII* changes this."""
-        alpha, beta = self.coefficients(l)
-        return gcnii_convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
-
-    def activate(self, Z: Dense) -> tuple[Dense, Backward]:
-        if self.activation == "relu":
-            return relu(Z)
-        H, backward = soft_threshold(Z, self.threshold)
-        return H, lambda dH: backward(dH)[0]  # the threshold is a setting, not a parameter
-
-    def forward(
-        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
-    ) -> tuple[Dense, Backward]:
-        rate = self.dropout
-        Z, in_back = dense(X, params["W_in"], params["b_in"], rate=rate, rng=rng, is_data=True)
-        H0, relu_back = relu(Z)
-        watch("H", 0, H0)
-
-        H, backs = H0, {}
+    def effective_weights(self, params: Params) -> Params:
+        """Layer l multiplies by (1 - β_l) I + β_l W, and not by W itself."""
+        matrices, I = super().effective_weights(params), np.eye(self.hidden)
         for l in range(1, self.layers + 1):
-            D, dropout_back = dropout(H, rate=rate, rng=rng)  # H0 is not dropped out
-            Z, convolve_back = self.convolve(l, D, H0, params[f"W{l}"], P)
-            H, activate_back = self.activate(Z + D if self.skip else Z)
-            backs[l] = dropout_back, convolve_back, activate_back
-            watch("H", l, H)
-        logits, out_back = dense(H, params["W_out"], params["b_out"], rate=rate, rng=rng)
+            _, beta = self.coefficients(l)
+            W = params[f"W{l}"][: self.hidden]  # all of W, or GCNII*'s first matrix
+            matrices[f"W{l}"] = (1 - beta) * I + beta * W
+        return matrices
 
-        def backward(dlogits: Dense) -> Params:
-            grads = {}
-            dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
-
-            dH0 = np.zeros_like(dH)  # every layer read H0, so its gradient is a sum over layers
-            for l, (dropout_back, convolve_back, activate_back) in reversed(backs.items()):
-                watch("dH", l, dH)
-                dZ = activate_back(dH)
-                dD, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
-                dH0 += dH0_from_layer
-                dH = dropout_back(dD + dZ if self.skip else dD)
-                del dD, dH0_from_layer  # free these (n, d) arrays before the next layer makes more
-            dH0 += dH  # H0 was also the first layer's H
-
-            watch("dH", 0, dH0)
-            _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))
-            return grads
-
-        return logits, backward
+    @property
+    def reach(self) -> int:
+        return self.layers

@@ -27,9 +27,10 @@ def gcnii_star_convolution(
 
     The authors' code leaves the factors 1 - α and α off W1 and W2: scaling="code".
     """
-    W1, W2 = np.vsplit(W, 2)  # (d, d) each
+    d = W.shape[1]
+    W1, W2 = W[:d], W[d:]  # (d, d) each
     c1, c2 = (1 - alpha, alpha) if scaling == "equation" else (1.0, 1.0)
-    I = np.eye(len(W1), dtype=W.dtype)
+    I = np.eye(d, dtype=W.dtype)
     M1 = (1 - alpha) * (1 - beta) * I + c1 * beta * W1
     M2 = alpha * (1 - beta) * I + c2 * beta * W2
 
@@ -38,6 +39,7 @@ def gcnii_star_convolution(
     Z += H0 @ M2
 
     def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
+        """dH = Pᵀ dZ M1ᵀ; dH0 = dZ M2ᵀ; dW1 = c1 β (P H)ᵀ dZ; dW2 = c2 β H0ᵀ dZ"""
         dH = propagate_back(dZ @ M1.T)
         dH0 = dZ @ M2.T
         dW1 = c1 * beta * (PH.T @ dZ)
@@ -52,6 +54,10 @@ class GCNIIStar(GCNII):
     """H ← σ((1 - α) P H ((1 - β_l) I + β_l W1) + α H0 ((1 - β_l) I + β_l W2))."""
 
     scaling: Scaling = "equation"
+
+    @property
+    def reach(self) -> int:
+        return self.layers
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         stacked = {f"W{l}": (2 * self.hidden, self.hidden) for l in range(1, self.layers + 1)}

@@ -2,25 +2,73 @@
 
 from dataclasses import dataclass
 
+from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.engine import concatenate, dense, relu
 from minignn.errors import InputError
-from minignn.models.branches import Branch, Branched
+from minignn.graph import propagation_matrix, random_walk_matrix
+from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
+from minignn.models.gcn import graph_convolution
 
 MAX_LAYERS = 256  # K branches hold K (K + 1) / 2 layers
 
 
 @dataclass(frozen=True, kw_only=True)
-class IncepGCN(Branched):
-    """GCNs of depth 1 to K side by side, concatenated and classified. K is `layers`."""
+class IncepGCN(Base):
+    """GCNs of depth 1 to K side by side, concatenated and classified. K is `layers`.
+
+    Branch i has i layers, and `watch` sees its output as layer i.
+    """
 
     layers: int = 3
+    hidden: int = 64
+    random_walk: bool = False  # propagate with D̃^-1 Ã instead of P
+    drop_inputs: bool = True  # whether dropout applies to X too
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layers > MAX_LAYERS:
             raise InputError(f"IncepGCN takes up to {MAX_LAYERS} layers, not {self.layers}")
 
-    def branches(self, n_classes: int) -> list[Branch]:
-        return [
-            Branch(depth=depth, power=1, outputs=self.hidden, ends_in_relu=True)
-            for depth in range(1, self.layers + 1)
-        ]
+    @property
+    def reach(self) -> int:
+        return self.layers
+
+    def normalise(self, A: Sparse) -> Sparse:
+        return random_walk_matrix(A) if self.random_walk else propagation_matrix(A)
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        shapes: Shapes = {}
+        for i in range(1, self.layers + 1):
+            for l, size in layer_sizes(n_features, self.hidden, self.hidden, i).items():
+                shapes[f"W{l}_branch{i}"] = size
+        return {**shapes, "W_out": (self.layers * self.hidden, n_classes)}
+
+    def forward(
+        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+    ) -> tuple[Dense, Backward]:
+        outputs, backs = [], {}
+        for i in range(1, self.layers + 1):
+            H = X
+            for l in range(1, i + 1):
+                rate = self.dropout if l > 1 or self.drop_inputs else 0.0
+                Z, convolve_back = graph_convolution(
+                    H, params[f"W{l}_branch{i}"], P=P, rate=rate, rng=rng, is_data=l == 1
+                )
+                H, relu_back = relu(Z)
+                backs[i, l] = convolve_back, relu_back
+            outputs.append(H)
+            watch("H", i, H)
+        J, concatenate_back = concatenate(*outputs)
+        logits, out_back = dense(J, params["W_out"], rate=self.dropout, rng=rng)
+
+        def backward(dlogits: Dense) -> Params:
+            grads = {}
+            dJ, grads["W_out"] = out_back(dlogits)
+            for i, dH in enumerate(concatenate_back(dJ), 1):  # the branches share nothing
+                watch("dH", i, dH)
+                for l in range(i, 0, -1):
+                    convolve_back, relu_back = backs[i, l]
+                    dH, grads[f"W{l}_branch{i}"] = convolve_back(relu_back(dH))
+            return grads
+
+        return logits, backward

@@ -5,6 +5,7 @@ from typing import Literal
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import concatenate, dense, maximum, relu
+from minignn.graph import propagation_matrix, random_walk_matrix
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import graph_convolution
 
@@ -18,10 +19,15 @@ class JKNet(Base):
     jump: Literal["concat", "max"] = "concat"
     dropout: float = 0.8
     weight_decay: float = 5e-3
+    random_walk: bool = False  # propagate with D̃^-1 Ã instead of P
+    drop_inputs: bool = True  # whether dropout applies to X too
 
     @property
     def reach(self) -> int:
         return self.layers
+
+    def normalise(self, A: Sparse) -> Sparse:
+        return random_walk_matrix(A) if self.random_walk else propagation_matrix(A)
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         sizes = layer_sizes(n_features, self.hidden, self.hidden, self.layers)
@@ -33,8 +39,9 @@ class JKNet(Base):
     ) -> tuple[Dense, Backward]:
         H, Hs, backs = X, [], {}
         for l in range(1, self.layers + 1):
+            rate = self.dropout if l > 1 or self.drop_inputs else 0.0
             Z, convolve_back = graph_convolution(
-                H, params[f"W{l}"], P=P, rate=self.dropout, rng=rng, is_data=l == 1
+                H, params[f"W{l}"], P=P, rate=rate, rng=rng, is_data=l == 1
             )
             H, relu_back = relu(Z)
             Hs.append(H)

@@ -23,6 +23,7 @@ def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
     lu = _factorise(values.tobytes(), np.int32(P.indices).tobytes(), np.int32(P.indptr).tobytes())
 
     def backward(dZ: Dense) -> Dense:
+        """dH0 = alpha (I - (1 - alpha) Pᵀ)^-1 dZ"""
         # The transpose of an inverse is the inverse of the transpose.
         return (alpha * lu.solve(dZ, trans="T")).astype(dZ.dtype, order="C")
 

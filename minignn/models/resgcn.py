@@ -15,6 +15,7 @@ def residual_convolution(H: Dense, W: Dense, *, P: Sparse) -> tuple[Dense, Backw
     Z, linear_back = linear(PH + H, W)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
+        """dH = Pᵀ dS + dS; dW = (P H + H)ᵀ dZ; where dS = dZ Wᵀ"""
         dS, dW = linear_back(dZ)
         return propagate_back(dS) + dS, dW  # H was used twice
 

@@ -1,52 +1,109 @@
-"""ROPTV (Bai et al. 2022): dropped edges and mixed-order propagation.
+"""ROPTV (Bai et al. 2022): relieving over-smoothing from the topological view.
 
-This is a reconstruction. The paper's text fixes the two ingredients and their order, but we lack
-its equations for the mixing and its hyper-parameters. docs/models.md says what we chose and how.
+In each training step, edges are dropped. Then the features are mixed over several orders of
+what is left, with no weights in between, and one MLP classifies the result.
+
+This is a reconstruction. The paper's text fixes those steps and their order, but we lack its
+equations for the mixing and its settings. docs/models.md says which choices are ours.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import scipy.sparse as sp
 
-from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
-from minignn.engine import dropout, glorot_normal, mixed_order
-from minignn.models.base import Shapes
-from minignn.models.gcn import GCN, graph_convolution
+from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
+from minignn.engine import dense, dropout, glorot_normal, linear, mixed_order, relu
+from minignn.errors import InputError
+from minignn.models.base import Base, Shapes, Watch, ignore
+from minignn.models.roptv_stack import MixedStack
+
+MAX_MIXED_ENTRIES = 250_000_000  # mixed features are dense, even when X is sparse
 
 
 @dataclass(frozen=True, kw_only=True)
-class ROPTV(GCN):
-    """logits = head(X̄), where X̄ = (X + P_drop X + ... + P_drop^K X) / (K + 1).
+class ROPTV(Base):
+    """logits = MLP(mix(... mix(X))), where mix(H) = (H + P H + ... + P^K H) / (K + 1).
 
-    K is `order`, and a share `drop_edge` is dropped from P once in each training step.
-    The head is an MLP, or a GCN on P_drop.
+    There is one mix for each of the `layers`, and K is `order`. `watch` sees the MLP's hidden
+    layer and the logits as the two layers after the last mix.
     """
 
+    layers: int = 4
+    order: int = 2
     hidden: int = 64
-    order: int = 12
-    drop_edge: float = 0.1
-    # "zero" is the paper's: entries of P become 0. "rescale" then divides by 1 - drop_edge.
-    # "renormalise" is DropEdge: edges leave A, and P is built from what remains.
-    dropping: Literal["zero", "rescale", "renormalise"] = "renormalise"
-    head: Literal["gcn", "mlp"] = "mlp"  # what follows the mixing
-    mix: Literal["once", "every-layer"] = "once"
-    dropout: float = 0.8
+    drop_edge: float = 0.5
+    input_dropout: float = 0.8  # on the mixed features; `dropout` is on the hidden layer
     weight_decay: float = 1e-3
     epochs: int = 1000
+    # "renormalise" is DropEdge: edges leave A, and P is built from what remains. "zero" is the
+    # paper's wording: entries of P become 0. "rescale" then divides by 1 - drop_edge.
+    dropping: Literal["zero", "rescale", "renormalise"] = "renormalise"
+    # Changing any of these three gives a stack of weighted layers instead: see `stack`.
+    mix: Literal["repeated", "once", "every-layer"] = "repeated"
+    head: Literal["gcn", "mlp"] = "mlp"
+    pair_norm: bool = False
 
-    def hops(self, l: int) -> tuple[int, int]:
-        """Layer l's order of mixing, and its number of plain steps of P."""
-        order = self.order if l == 1 or self.mix == "every-layer" else 0
-        return order, int(self.head == "gcn")
+    def forward(
+        self,
+        params: Params,
+        X: Matrix,
+        P: Sparse,
+        rng: Rng = None,
+        *,
+        watch: Watch = ignore,
+        rows: Indices | None = None,
+    ) -> tuple[Dense, Backward]:
+        """The logits of the nodes `rows`, or of all the nodes."""
+        rows = np.arange(X.shape[0]) if rows is None else rows
+        if stack := self.stack:
+            every_row, stack_back = stack.forward(params, X, P, rng, watch=watch)
+            logits, rows_back = take_rows(every_row, rows=rows)
+            return logits, lambda dlogits: stack_back(rows_back(dlogits))
 
-    @property
-    def reach(self) -> int | None:
-        hops = sum(sum(self.hops(l)) for l in range(1, self.layers + 1))
-        return None if self.pair_norm else hops
+        if rng is not None and self.input_dropout > 0:
+            F = mixed_features(X, P, rows, order=self.order, mixes=self.layers)
+            S, first_back = dense(F, params["W1"], rate=self.input_dropout, rng=rng, is_data=True)
+        else:
+            S, first_back = self.weigh_then_mix(X, params["W1"], P=P, rows=rows, watch=watch)
+        H, relu_back = relu(S + params["b1"])
+        watch("H", self.layers + 1, H)
+        logits, out_back = dense(H, params["W2"], params["b2"], rate=self.dropout, rng=rng)
+        watch("H", self.layers + 2, logits)
 
-    def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
-        return glorot_normal(shapes[name], rng)
+        def backward(dlogits: Dense) -> Params:
+            watch("dH", self.layers + 2, dlogits)
+            dH, dW2, db2 = out_back(dlogits)
+            watch("dH", self.layers + 1, dH)
+            dS = relu_back(dH)
+            _, dW1 = first_back(dS)
+            return {"W1": dW1, "b1": dS.sum(axis=0), "W2": dW2, "b2": db2}
+
+        return logits, backward
+
+    def weigh_then_mix(
+        self, X: Matrix, W: Dense, *, P: Sparse, rows: Indices, watch: Watch
+    ) -> tuple[Dense, Backward]:
+        """S = mix(... mix(X W)).
+
+        With no dropout between them, mix(X) W = mix(X W), and X W is far narrower than X.
+        """
+        H, linear_back = linear(X, W, is_data=True)
+        backs = {}
+        for l in range(1, self.layers + 1):
+            H, backs[l] = mixed_order(H, P=P, order=self.order)
+            watch("H", l, H)
+        S, rows_back = take_rows(H, rows=rows)
+
+        def backward(dS: Dense) -> tuple[None, Dense]:
+            dH = rows_back(dS)
+            for l in range(self.layers, 0, -1):
+                watch("dH", l, dH)
+                dH = backs[l](dH)
+            return linear_back(dH)
+
+        return S, backward
 
     def operator(self, A: Sparse, rng: Rng = None) -> Sparse:
         if rng is None or self.dropping == "renormalise":
@@ -54,11 +111,70 @@ class ROPTV(GCN):
         P_drop, _ = dropout(self.normalise(A), rate=self.drop_edge, rng=rng)
         return P_drop * (1 - self.drop_edge) if self.dropping == "zero" else P_drop
 
-    def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
-        # P mix(H) W = mix(P H W), and the right-hand side never mixes the wide features.
-        order, steps = self.hops(l)
-        S, convolve_back = graph_convolution(
-            H, W, P=P, steps=steps, rate=self.dropout, rng=rng, is_data=l == 1
+    @property
+    def stack(self) -> MixedStack | None:
+        """The stack of `layers` weighted layers, if the settings ask for one."""
+        if self.mix == "repeated" and self.head == "mlp" and not self.pair_norm:
+            return None
+        return MixedStack(
+            layers=self.layers,
+            hidden=self.hidden,
+            order=self.order,
+            steps=int(self.head == "gcn"),
+            every_layer=self.mix == "every-layer",
+            dropout=self.dropout,
+            weight_decay=self.weight_decay,
+            pair_norm=self.pair_norm,
         )
-        Z, mix_back = mixed_order(S, P=P, order=order)
-        return Z, lambda dZ: convolve_back(mix_back(dZ))
+
+    @property
+    def reach(self) -> int | None:
+        return self.stack.reach if self.stack else self.layers * self.order
+
+    def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        if self.stack:
+            return self.stack.shapes(n_features, n_classes)
+        d = self.hidden
+        return {"W1": (n_features, d), "b1": (d,), "W2": (d, n_classes), "b2": (n_classes,)}
+
+    def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        shape = shapes[name]
+        return glorot_normal(shape, rng) if len(shape) == 2 else np.zeros(shape)
+
+    def decay(self, name: str) -> float:
+        return self.stack.decay(name) if self.stack else self.weight_decay
+
+
+def mixed_features(X: Matrix, P: Sparse, rows: Indices, *, order: int, mixes: int) -> Dense:
+    """The rows `rows` of mix(... mix(X)). X is data, so there is no backward pass."""
+    n, f = X.shape
+    if max(n * min(len(rows), f), len(rows) * f) > MAX_MIXED_ENTRIES:
+        raise InputError(
+            f"ROPTV's mixed features would have more than {MAX_MIXED_ENTRIES:,} entries; "
+            "set input_dropout=0, with which they are never formed"
+        )
+
+    def mix_all(H: Dense, P: Sparse) -> Dense:
+        for _ in range(mixes):
+            H = mixed_order(H, P=P, order=order)[0]
+        return H
+
+    if f <= len(rows):
+        return mix_all(sp.csr_array(X).toarray(), P)[rows]
+    # Few rows are wanted. If E holds their one-hot columns and M is all the mixing, then those
+    # rows of M X are E.T M X = (M.T E).T X, and M.T is the same mixing with P.T.
+    E = np.zeros((n, len(rows)), X.dtype)
+    E[rows, np.arange(len(rows))] = 1
+    return mix_all(E, P.T).T @ X
+
+
+def take_rows(H: Dense, *, rows: Indices) -> tuple[Dense, Backward]:
+    """S = H[rows], for distinct rows."""
+
+    def backward(dS: Dense) -> Dense:
+        """dH[rows] = dS, and the other rows are 0"""
+        dH = np.zeros_like(H)
+        dH[rows] = dS
+        return dH
+
+    return H[rows], backward

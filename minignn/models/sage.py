@@ -7,8 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense, propagate
 from minignn.graph import as_adjacency, normalise_rows, row_of_entries, select_entries
-from minignn.models.base import Shapes, layer_sizes
-from minignn.models.gcn import GCN
+from minignn.models.stack import Stack
 
 
 def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Sparse:
@@ -23,16 +22,20 @@ def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Spar
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphSAGE(GCN):
+class GraphSAGE(Stack):
     """H ← σ(H W1 + mean of sampled neighbours(H) W2). A layer's W is [W1, W2]."""
 
     hidden: int = 64
     first_samples: int = 25  # neighbours in layer 1
     samples: int = 10  # and in each later layer; evaluation takes them all
 
-    def shapes(self, n_features: int, n_classes: int) -> Shapes:
-        sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
-        return {f"W{l}": (d, 2 * k) for l, (d, k) in sizes.items()}
+    @property
+    def reach(self) -> int | None:
+        return None if self.pair_norm else self.layers
+
+    @property
+    def blocks(self) -> int:
+        return 2
 
     def normalise(self, A: Sparse) -> Sparse:
         """The plain mean over all neighbours: no loops, and edge weights play no part."""

@@ -24,7 +24,7 @@ RANGES: dict[str, Range] = {
     **dict.fromkeys(["hidden", "heads", "copies", "epochs", "patience"], _COUNT),
     **dict.fromkeys(["samples", "first_samples"], _COUNT),
     **dict.fromkeys(["alpha", "drop_edge"], _SHARE),
-    **dict.fromkeys(["dropout", "edge_dropout"], _RATE),
+    **dict.fromkeys(["dropout", "edge_dropout", "input_dropout"], _RATE),
     **dict.fromkeys(["weight_decay", "layer_decay", "lam", "threshold"], _STRENGTH),
 }
 _KINDS = {int: (Integral, "a whole number"), float: (Real, "a number")}

@@ -1,8 +1,9 @@
 """Training, scoring, saving and applying a model."""
 
 from minignn.training.apply import node_outputs
-from minignn.training.loop import Epoch, Run, fit
+from minignn.training.loop import fit
 from minignn.training.predictor import Predictor
+from minignn.training.results import Epoch, Run
 from minignn.training.saved import load_model, save_model
 from minignn.training.scores import accuracy, mean_and_sd, micro_f1
 

@@ -7,7 +7,7 @@ from minignn.datasets import Dataset
 from minignn.errors import InputError
 from minignn.models import Model
 from minignn.training.batches import graphs
-from minignn.training.memory import memory_needed, require_memory
+from minignn.training.resources import memory_needed, require_memory
 
 
 def node_outputs(model: Model, params: Params, data: Dataset, layer: int | None = None) -> Dense:

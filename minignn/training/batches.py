@@ -1,27 +1,34 @@
 """Cut a data set down to what one forward pass needs: one graph, and only the part in reach."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import DTypeLike
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from minignn.arrays import Dense, Indices, Matrix, Rng, Sparse
+from minignn.arrays import Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.datasets import Dataset
 from minignn.graph import within_hops
-from minignn.models import Model
+from minignn.models import Model, reach_of, takes_rows
+from minignn.training.objectives import loss_function
+from minignn.training.scores import score
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The nodes of one graph that can affect the scored ones, numbered from 0."""
+    """The nodes of one graph that can affect the scored ones, numbered from 0 in their order."""
 
     A: Sparse  # the whole graph, since degrees depend on edges that are out of reach
     kept: Indices | None  # the nodes of A that are in reach; None for all
     P: Sparse  # the operator, with no edge dropped, on the kept nodes
     X: Matrix
-    labels: Dense
-    scored: Indices
+    labels: Dense  # one for each row of the logits
+    scored: Indices  # the rows of the logits that count
+    options: dict[str, Any]  # for `forward`: the scored nodes, if it can compute those alone
 
     def operator(self, model: Model, rng: Rng) -> Sparse:
         """The operator for one training step. Slicing comes after normalising, so it is exact."""
@@ -30,24 +37,55 @@ class Batch:
         return self.P
 
 
-def batches(model: Model, data: Dataset, nodes: Indices, dtype: DTypeLike) -> list[Batch]:
-    """One batch for each graph that holds any of `nodes`."""
-    reach = getattr(model, "reach", None)
-    is_scored = np.zeros(data.n_nodes, dtype=bool)
-    is_scored[nodes] = True
-    result = []
+class _FixedOperator(sp.csr_array):
+    """An operator that serves every epoch, and so builds its transpose only once."""
+
+    @cached_property
+    def T(self) -> Sparse:
+        return self.transpose()
+
+
+def batches(
+    model: Model, data: Dataset, parts: Iterable[Indices], dtype: DTypeLike
+) -> list[list[Batch]]:
+    """For each set of nodes in `parts`, one batch for each graph that holds any of them."""
+    masks = [np.isin(np.arange(data.n_nodes), nodes) for nodes in parts]
+    result: list[list[Batch]] = [[] for _ in masks]
     for members in graphs(data):
-        scored = np.flatnonzero(is_scored[members])
-        if not scored.size:
-            continue
-        A = _slice(data.adjacency, None if data.graph_id is None else members)
+        whole = None if data.graph_id is None else members
+        A, X = _slice(data.adjacency, whole), _rows(data.features, whole).astype(dtype, copy=False)
         P = model.operator(A).astype(dtype, copy=False)
-        kept = None if reach is None else _neighbours_together(P, within_hops(P, scored, reach))
-        rows = members if kept is None else members[kept]
-        X = data.features[rows].astype(dtype, copy=False)
-        scored = np.flatnonzero(is_scored[rows])
-        result.append(Batch(A, kept, _slice(P, kept), X, data.labels[rows], scored))
+        for part, is_scored in zip(result, masks, strict=True):
+            if is_scored[members].any():
+                part.append(_batch(model, A, P, X, data.labels[members], is_scored[members]))
     return result
+
+
+def _batch(model: Model, A: Sparse, P: Sparse, X: Matrix, labels: Dense, is_scored: Dense) -> Batch:
+    reach, kept = reach_of(model), None
+    if reach is not None:
+        kept = within_hops(P, np.flatnonzero(is_scored), reach)
+        if len(kept) > 0.95 * len(labels):  # too few are out of reach to pay for a copy
+            kept = None
+    labels, scored, options = _rows(labels, kept), np.flatnonzero(_rows(is_scored, kept)), {}
+    if takes_rows(model):
+        labels, scored, options = labels[scored], np.arange(len(scored)), {"rows": scored}
+    P = _slice(P, kept)
+    P = _FixedOperator(P) if isinstance(P, sp.csr_array) else P
+    return Batch(A, kept, P, _rows(X, kept), labels, scored, options)
+
+
+def evaluate(model: Model, part: list[Batch], params: Params) -> tuple[float, float]:
+    """The loss and the score over the scored nodes of all the batches, with no dropout."""
+    if not part:
+        return math.nan, math.nan
+    with np.errstate(all="ignore"):
+        logits = np.concatenate(
+            [model.forward(params, g.X, g.P, **g.options)[0][g.scored] for g in part]
+        )
+        labels = np.concatenate([g.labels[g.scored] for g in part])
+        loss, _ = loss_function(model)(logits, labels=labels, nodes=np.arange(len(labels)))
+    return float(loss), score(logits, labels)
 
 
 def graphs(data: Dataset) -> list[Indices]:
@@ -58,9 +96,8 @@ def graphs(data: Dataset) -> list[Indices]:
     return np.split(order, np.flatnonzero(np.diff(data.graph_id[order])) + 1)
 
 
-def _neighbours_together(P: Sparse, nodes: Indices) -> Indices:
-    """Reorder the nodes so that P @ H reads nearby rows of H, which is up to twice as fast."""
-    return nodes[reverse_cuthill_mckee(_slice(P, nodes))]
+def _rows(M: Matrix, nodes: Indices | None) -> Matrix:
+    return M if nodes is None else M[nodes]
 
 
 def _slice(M: Sparse, nodes: Indices | None) -> Sparse:

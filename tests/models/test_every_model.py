@@ -94,6 +94,7 @@ def test_no_stale_cache_and_no_changed_arguments(name, rng):
 @given(st.data(), st.booleans(), seeds)
 def test_slicing_to_the_reach_changes_no_gradient(name, data, directed, seed):
     off = {"appnp": {"edge_dropout": 0.0}, "sage": {"samples": 99, "first_samples": 99}}
+    off |= {"fastgcn": {"samples": 1}, "roptv": {"input_dropout": 0.0}}
     model = data.draw(drawn(name, dropout=0.0, **off.get(name, {})))
     rng, n = np.random.default_rng(seed), 60
     edges = [(i, i + step) for i in range(n - 2) for step in (1, 2) if step == 1 or i % 3 == 0]
@@ -101,15 +102,20 @@ def test_slicing_to_the_reach_changes_no_gradient(name, data, directed, seed):
     graph = Dataset(A, rng.standard_normal((n, 3)), np.arange(n) % 2)
     params, nodes = model.init(3, 2, rng, np.float64), np.array([4, 5])
 
-    (batch,) = batches(model, graph, nodes, np.float64)
+    ((batch,),) = batches(model, graph, [nodes], np.float64)
     loss, grads = loss_and_gradients(model, batch, params, np.random.default_rng(1))
     rng = np.random.default_rng(1)
-    logits, backward = model.forward(params, graph.features, model.operator(A, rng), rng)
-    whole_loss, loss_back = softmax_cross_entropy(logits, labels=graph.labels, nodes=nodes)
+    P, labels = model.operator(A, rng), graph.labels
+    if name == "fastgcn":  # what it samples depends on the rows that are wanted
+        logits, backward = model.forward(params, graph.features, P, rng, rows=nodes)
+        labels, nodes = labels[nodes], np.arange(2)
+    else:
+        logits, backward = model.forward(params, graph.features, P, rng)
+    whole_loss, loss_back = softmax_cross_entropy(logits, labels=labels, nodes=nodes)
     assert loss == pytest.approx(whole_loss)
     for key, G in backward(loss_back()).items():
         assert_allclose(grads[key], G, atol=1e-9)
-    assert model.reach is None or len(batch.labels) <= 2 + 4 * model.reach
+    assert model.reach is None or batch.X.shape[0] <= 2 + 4 * model.reach
 
 
 @every_model

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from numpy.linalg import matrix_power
 from numpy.testing import assert_allclose
 
@@ -91,7 +91,8 @@ def test_gcnii_with_each_switch(model, A, seed):
 
 
 @given(strategies.models(models.ROPTV, layers=2, pair_norm=False), graphs(), seeds)
-def test_roptv_mixes_the_features_first(model, A, seed):
+def test_roptv_as_a_stack_of_weighted_layers(model, A, seed):
+    assume((model.mix, model.head) != ("repeated", "mlp"))
     logits, w, X, P = evaluate(model, A, seed)
     mix = np.mean([matrix_power(P, k) for k in range(model.order + 1)], axis=0)
     head = P if model.head == "gcn" else np.eye(len(P))

@@ -13,7 +13,7 @@ from minignn.datasets import Dataset, Split, load
 from minignn.engine import linear
 from minignn.graph import from_edges, propagation_matrix
 from minignn.models import GCN, GCNII, MLP, ignore
-from minignn.training import loop, micro_f1, node_outputs
+from minignn.training import micro_f1, node_outputs, resources
 from minignn.training.scores import summarise_scores
 
 
@@ -22,10 +22,10 @@ def cora():
     return load("cora")
 
 
-@pytest.fixture(params=[loop._in_turn, loop._side_by_side])
+@pytest.fixture(params=[resources._in_turn, resources._side_by_side])
 def schedule(request, monkeypatch):
-    monkeypatch.setattr(loop, "_in_turn", request.param)
-    monkeypatch.setattr(loop, "_side_by_side", request.param)
+    monkeypatch.setattr(resources, "_in_turn", request.param)
+    monkeypatch.setattr(resources, "_side_by_side", request.param)
 
 
 class Mine:
@@ -89,10 +89,10 @@ def test_early_stopping_restores_and_scores_the_best_epoch(schedule):
 
 def test_validating_in_a_thread_changes_nothing(cora, monkeypatch):
     model = GCNII(layers=4, drop_edge=0.2, epochs=12)
-    monkeypatch.setattr(loop, "_in_turn", None)  # so this run must use the thread
+    monkeypatch.setattr(resources, "_in_turn", None)  # so this run must use the thread
     threaded = fit(model, cora)
     monkeypatch.undo()
-    monkeypatch.setattr(loop, "_side_by_side", loop._in_turn)
+    monkeypatch.setattr(resources, "_side_by_side", resources._in_turn)
     in_turn = fit(model, cora)
     assert threaded.history == in_turn.history
     assert_equal(threaded.params, in_turn.params)

@@ -12,7 +12,7 @@ from minignn import InputError, fit
 from minignn.datasets import from_arrays, load
 from minignn.models import GCN, GCNII, MODELS
 from minignn.training import Predictor, load_model, save_model
-from minignn.training.memory import memory_needed
+from minignn.training.resources import memory_needed
 
 HERE = Path(__file__).parent
 EDGES, NODES = (HERE.parents[1] / "data" / "example" / name for name in ("edges.csv", "nodes.csv"))

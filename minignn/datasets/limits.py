@@ -1,17 +1,19 @@
 """Refuse work that cannot fit in memory, before it starts."""
 
 from minignn.errors import InputError
+from minignn.processes import memory_limit
 
 BYTES_PER_NODE = 250  # of a Dataset, mostly for the node's id
 
 
 def require_memory(needed: float, work: str, remedy: str) -> None:
-    """Refuse `work` if it needs more bytes than this computer has."""
-    import psutil
-
-    total = psutil.virtual_memory().total
-    if needed > total:
+    """Refuse `work` if it needs more bytes than this process may have."""
+    limit, whose = memory_limit()
+    if needed > limit:
         raise InputError(
-            f"{work} needs about {needed / 1e9:,.0f} GB of memory and this computer has "
-            f"{total / 1e9:,.0f} GB; {remedy}"
+            f"{work} needs about {_gb(needed)} of memory and {whose} {_gb(limit)}; {remedy}"
         )
+
+
+def _gb(size: float) -> str:
+    return f"{size / 1e9:,.{0 if size > 1e10 else 2}f} GB"

@@ -1,8 +1,8 @@
 """A hash of an object with all the code and state that it can reach.
 
 A function counts with its instructions, defaults, closure and the globals that it names, so an
-edited helper changes the hash, while a comment or a moved line does not. Installed packages count
-by name and version alone.
+edited helper changes the hash, while a comment, a docstring or a moved line does not. Installed
+packages count by name and version alone.
 """
 
 import copyreg
@@ -69,7 +69,11 @@ def _parts(value: Any) -> list[Any]:
         return [value.format, value.shape, entries.data, entries.coords]
     if isinstance(value, CodeType):
         arguments = value.co_varnames, value.co_argcount, value.co_kwonlyargcount
-        return [value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments]
+        steps = [  # a docstring is a constant that no instruction uses
+            (i.opname, value.co_consts[i.arg or 0] if i.opcode in dis.hasconst else i.argval)
+            for i in dis.get_instructions(value)
+        ]
+        return [steps, value.co_exceptiontable, arguments]
     if isinstance(value, FunctionType):
         return _function_parts(value)
     if isinstance(value, type):

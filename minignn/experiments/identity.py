@@ -118,7 +118,8 @@ def _small_graph(sparse: bool, multilabel: bool) -> Dataset:
     """A path of 40 nodes with a hub at one end, and classes of unequal size."""
     n, rng = 40, np.random.default_rng(0)
     edges = [(i, i + 1) for i in range(n - 1)] + [(0, i) for i in range(2, 30)] + [(3, 7), (5, 9)]
-    X = rng.standard_normal((n, 6)) * (rng.random((n, 6)) < 0.7)
+    # More features than training nodes, and fewer than all nodes: a model may branch on that.
+    X = rng.standard_normal((n, 12)) * (rng.random((n, 12)) < 0.7)
     labels = rng.integers(2, size=(n, 3)) if multilabel else np.arange(n) % 4 % 3
     split = Split(np.arange(0, 30, 3), np.arange(1, n, 3), np.arange(2, n, 3))
     return Dataset(from_edges(edges, n), sp.csr_array(X) if sparse else X, labels, [split])

@@ -2,21 +2,18 @@
 
 import json
 import os
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from minignn.errors import InputError
 from minignn.experiments.digest import digest
 from minignn.experiments.identity import same
-from minignn.models import Model, name_of
+from minignn.models import MODELS, Model, name_of
 
 FORMAT = 1
 
 Record = dict[str, Any]
-
-# What says which job a record is of, besides the identity of its code.
-JOB_KEYS = ("model", "settings", "data", "fingerprint", "version", "seed", "split")
 
 _ALWAYS: dict[str, Any] = {
     **dict.fromkeys(["model", "data", "fingerprint", "version"], str),
@@ -44,6 +41,13 @@ def _as_json(setting: object) -> Any:
         return json.loads(json.dumps(setting, default=digest, sort_keys=True))
     except (TypeError, ValueError):
         return digest(setting)
+
+
+def model_key(record: Record) -> str:
+    """Equal for records of one model and its settings. A setting added since has its default."""
+    known = fields(MODELS[record["model"]]) if record["model"] in MODELS else ()
+    defaults = {field.name: field.default for field in known if field.default is not MISSING}
+    return json.dumps([record["model"], defaults | record["settings"]], sort_keys=True, default=str)
 
 
 def same_code(first: Record, second: Record) -> bool:
@@ -100,9 +104,12 @@ def _is_identity(value: object) -> bool:
 
 def append_record(path: Path, record: Record) -> None:
     """Put one record on the disk, on a line of its own even after a line that was cut short."""
-    with path.open("a+b") as file:
-        file.seek(max(file.tell() - 1, 0))
-        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
-        file.write(start + json.dumps(record, default=lambda x: x.tolist()).encode() + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
+    line = json.dumps(record, default=lambda x: x.tolist()).encode() + b"\n"
+    try:
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; check the disk") from None

@@ -1,47 +1,31 @@
 """Run many trainings in parallel, record each as it ends, and never run one twice."""
 
-import copy
-import json
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
 import scipy.sparse as sp
 from tqdm import tqdm
 
 from minignn import __version__
 from minignn.datasets import Dataset
-from minignn.errors import Diverged, require_count
+from minignn.errors import require_count
 from minignn.experiments.identity import Measure as Measure
 from minignn.experiments.identity import is_built_in, measure_identity, model_identity, same
 from minignn.experiments.records import (
     FORMAT,
-    JOB_KEYS,
     Record,
     append_record,
     describe,
+    model_key,
     read_records,
     same_code,
 )
+from minignn.experiments.workers import Job as Job
+from minignn.experiments.workers import by_name, run_all
+from minignn.experiments.workers import outcome as outcome
 from minignn.models import Model
-from minignn.training import Run, fit
-from minignn.training.resources import memory_needed
-
-
-@dataclass(frozen=True)
-class Job:
-    """One training. Each of `measures` is recorded under its function's name."""
-
-    model: Model
-    data: Dataset
-    seed: int = 0
-    split: int = 0
-    measures: tuple[Measure, ...] = ()
 
 
 def repeat(
@@ -62,7 +46,7 @@ def sweep(
     """
     jobs = list(jobs)
     file = None if records is None else Path(records).expanduser()
-    done: dict[str, list[Record]] = defaultdict(list)  # oldest first
+    done: dict[object, list[Record]] = defaultdict(list)  # oldest first
     if file is not None:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
@@ -75,7 +59,7 @@ def sweep(
     answers = {task: _recorded(header, done[_key(header)]) for task, header in headers.items()}
     todo = [task for task in distinct if answers[task] is None]
 
-    finished = _run_all([distinct[task] for task in todo], workers)
+    finished = run_all([distinct[task] for task in todo], workers)
     for i, result in tqdm(finished, total=len(todo), unit="run", leave=False, disable=None):
         record = answers[todo[i]] = headers[todo[i]] | result
         if file is not None:
@@ -120,27 +104,14 @@ def _headers(jobs: Iterable[Job], with_identity: bool) -> Iterator[Record]:
             header["identity"] = once(key, model_identity, model, **kind)
             header["measured_by"] = {
                 name: once(id(measure), measure_identity, measure)
-                for name, measure in _named(job.measures).items()
+                for name, measure in by_name(job.measures).items()
             }
         yield header
 
 
-def _named(measures: Iterable[Measure]) -> dict[str, Measure]:
-    """By the function's name. A second "<lambda>" becomes "<lambda> 2"."""
-    named: dict[str, Measure] = {}
-    for measure in measures:
-        function = getattr(measure, "func", measure)  # of a functools.partial
-        name = base = getattr(function, "__name__", type(function).__name__)
-        count = 1
-        while name in named and named[name] is not measure:
-            count += 1
-            name = f"{base} {count}"
-        named[name] = measure
-    return named
-
-
-def _key(record: Record) -> str:
-    return json.dumps([record[name] for name in JOB_KEYS], sort_keys=True)
+def _key(record: Record) -> object:
+    """Which job a record is of, apart from the code that ran it."""
+    return model_key(record), *(record[name] for name in ("data", "fingerprint", "seed", "split"))
 
 
 def _recorded(header: Record, earlier: list[Record]) -> Record | None:
@@ -163,41 +134,3 @@ def _with_other_measures(record: Record, earlier: list[Record]) -> Record:
         if same_code(old, record) and not (old["diverged"] or record["diverged"]):
             return record | {key: old[key] | record[key] for key in ("measured_by", "measures")}
     return record
-
-
-def _run_all(todo: list[Job], workers: int | None) -> Iterable[tuple[int, Record]]:
-    """Each job's index and result, as it ends."""
-    from joblib import Parallel, cpu_count, delayed
-
-    if workers is None:
-        # A process costs the run's memory, twice over for validation, and an interpreter.
-        each = 2 * max((memory_needed(job.model, job.data) for job in todo), default=0) + 2e8
-        room = int(psutil.virtual_memory().available // each)
-        workers = max(min(cpu_count(only_physical_cores=True), room), 1)
-    require_count("the number of parallel jobs", workers)
-    workers = max(min(workers, len(todo)), 1)
-    parallel = Parallel(workers, batch_size=1, return_as="generator_unordered")
-    return parallel(delayed(_run)(i, job, progress=workers == 1) for i, job in enumerate(todo))
-
-
-def _run(index: int, job: Job, *, progress: bool) -> tuple[int, Record]:
-    start = time.perf_counter()
-    model = job.model
-    with suppress(TypeError):  # a model that holds an open file, say, cannot be copied
-        model = copy.deepcopy(model)  # so that state on `self` cannot pass from run to run
-    try:
-        run = fit(model, job.data, seed=job.seed, split=job.split, progress=progress)
-    except Diverged as error:
-        return index, {"diverged": str(error), "measures": {}}
-    return index, {
-        "diverged": None,
-        **outcome(run),
-        "seconds": round(time.perf_counter() - start, 1),
-        "measures": {name: f(run, job.data) for name, f in _named(job.measures).items()},
-    }
-
-
-def outcome(run: Run) -> Record:
-    """What a record keeps of a run."""
-    scores = {name: getattr(run, name) for name in ("train_score", "val_score", "test_score")}
-    return {"epochs": len(run.history), "best_epoch": run.best_epoch, **scores}

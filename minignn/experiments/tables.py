@@ -2,13 +2,12 @@
 
 import csv
 import io
-import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from minignn.experiments.records import Record, describe
+from minignn.experiments.records import Record, describe, model_key, same_code
 from minignn.experiments.studies.study import Cell, Study
 from minignn.training import mean_and_sd
 from minignn.training.outputs import as_text
@@ -32,23 +31,18 @@ class Result(NamedTuple):
 
 def collect(cells: Iterable[tuple[str, Cell]], records: Iterable[Record]) -> list[Result]:
     """Match each (data set, cell) with every run of exactly its settings."""
-
-    def key(data: str, model: Record) -> str:
-        return json.dumps([data, model["model"], model["settings"]], sort_keys=True)
-
-    runs: dict[str, list[Record]] = defaultdict(list)
+    runs: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
-        runs[key(record["data"], record)].append(record)
+        runs[record["data"], model_key(record)].append(record)
 
     results = []
     for data, cell in cells:
-        found = runs[key(data, describe(cell.model))]
+        found = runs[data, model_key(describe(cell.model))]
         # Never average over two versions of the code or the data: the latest stands.
-        latest = [(r["version"], r["fingerprint"]) for r in found[-1:]]
         unique = {
             (r["seed"], r["split"]): r
             for r in found
-            if [(r["version"], r["fingerprint"])] == latest
+            if same_code(r, found[-1]) and r["fingerprint"] == found[-1]["fingerprint"]
         }
         finished = [r for _, r in sorted(unique.items()) if not r["diverged"]]
         measure = cell.quantity.measure

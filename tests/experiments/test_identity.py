@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,8 @@ from minignn.experiments import Job, identity, read_records, sweep
 from minignn.experiments.digest import digest
 from minignn.experiments.identity import model_identity, same
 from minignn.experiments.studies.measures import smoothness
+from minignn.experiments.studies.study import Cell
+from minignn.experiments.tables import collect
 from minignn.models import GCN, GCNII, MODELS, IncepGCN
 
 KARATE, QUICK = load("karate"), GCN(epochs=4)
@@ -88,7 +90,7 @@ class Mine(GCN):
         return super().normalise(A) * (factor if A.shape[0] == 34 else 1)
 
 def offset():
-    return 0
+    return 0 + dict(low=0, high=1)["low"]
 
 def loss(run, data):
     return run.history[-1].train_loss + offset() + 0
@@ -110,7 +112,9 @@ FILES = {
         ("return 1.000\n", "return 2.000\n", True),
         ("offset() + 0", "offset() + 1", True),
         ("return 0", "return 1", True),
+        ("dict(low=0, high=1)", "dict(high=0, low=1)", True),
         ("def ", "# a comment\n\ndef ", False),
+        ("def helper():", 'def helper():\n    "A docstring."', False),
     ],
 )
 def test_edited_code_is_trained_again(old, new, matters, tmp_path, monkeypatch):
@@ -252,6 +256,25 @@ def test_identities_are_the_same_in_another_process_with_other_rounding(tmp_path
     )
     assert all(found["computes"] for found in first[: len(MODELS) + 2])
     assert [same(a, b) for a, b in zip(first, second, strict=True)] == [True] * len(first)
+
+
+def test_a_record_from_before_a_setting_existed_is_still_used(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    [record] = sweep([Job(QUICK, KARATE)], path, workers=1)
+    del record["settings"]["pair_norm"]
+    path.write_text(json.dumps(record) + "\n")
+    assert sweep([Job(QUICK, KARATE)], path, workers=1) == [record]
+    cells = [("karate", Cell("", "", "", replace(QUICK, pair_norm=on))) for on in (False, True)]
+    assert [len(result.values) for result in collect(cells, [record])] == [1, 0]
+
+
+def test_a_table_never_averages_over_two_versions_of_a_model(tmp_path, monkeypatch):
+    path = tmp_path / "runs.jsonl"
+    sweep([Job(QUICK, KARATE, seed) for seed in range(3)], path, workers=1)
+    monkeypatch.setattr(GCN, "operator", nudged(GCN.operator))
+    sweep([Job(QUICK, KARATE)], path, workers=1)
+    [result] = collect([("karate", Cell("", "", "", QUICK))], read_records(path))
+    assert len(result.values) == 1
 
 
 def test_a_record_with_any_key_missing_or_damaged_is_refused(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 from minignn import InputError, fit
 from minignn.datasets import load
-from minignn.experiments import Job, preset, read_records, repeat, sweep, sweeps
+from minignn.experiments import Job, preset, read_records, repeat, sweep, sweeps, workers
 from minignn.experiments.presets import PRESETS
 from minignn.experiments.records import describe
 from minignn.models import GCN, GCNII
@@ -33,7 +33,7 @@ def trained(monkeypatch):
         seeds.append(options["seed"])
         return fit(model, data, **options)
 
-    monkeypatch.setattr(sweeps, "fit", spy)
+    monkeypatch.setattr(workers, "fit", spy)
     return seeds
 
 

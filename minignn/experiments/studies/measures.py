@@ -22,5 +22,5 @@ def degree(run: Run, data: Dataset) -> dict[str, float]:
     return dict(zip(map(str, low), map(float, accuracy), strict=True))
 
 
-QMS = Quantity("QMS", lambda record: record["measures"]["smoothness"]["qms"], 3, smoothness)
-MADGAP = Quantity("MADGap", lambda r: r["measures"]["smoothness"]["madgap"], 3, smoothness)
+QMS = Quantity("QMS", lambda r: r["measures"]["smoothness"]["qms"], 3, smoothness, (0, 1))
+MADGAP = Quantity("MADGap", lambda r: r["measures"]["smoothness"]["madgap"], 3, smoothness, (-2, 2))

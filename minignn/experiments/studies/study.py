@@ -19,6 +19,7 @@ class Quantity(NamedTuple):
     read: Callable[[Record], float | None]
     digits: int = 1
     measure: Measure | None = None
+    limits: tuple[float, float] = (0, 100)  # the least and the most that it can be
 
 
 TEST = Quantity("test accuracy (%)", lambda record: 100 * record["test_score"])
@@ -49,6 +50,7 @@ class Study:
     paper_runs: int = 100
     laptop_runs: int = 3
     minutes: float  # roughly, for the laptop defaults on two cores
+    finding: str = ""  # what the recorded runs on the paper's data show: the figure's title
     x_axis: str = ""  # what the columns are, if the table is also drawn as curves
 
 

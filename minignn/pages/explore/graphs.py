@@ -1,0 +1,104 @@
+"""The graphs that the explorer offers. They are small, so that every node can be seen."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from minignn.arrays import Dense, Indices, Sparse
+from minignn.datasets import Dataset, generators, load, per_class_split, stratified_split
+from minignn.experiments.figures.subgraph import connected_part
+from minignn.pages.layout import layout
+
+MAX_NODES = 300
+
+
+class Drawn(NamedTuple):
+    """A data set, where its nodes go on the page, and the node whose signal is followed."""
+
+    data: Dataset
+    positions: Dense  # (n, 2)
+    source: int
+    about: str
+
+
+def built_in_graphs() -> list[Drawn]:
+    karate = replace(load("karate"), name="karate club")
+    about = "Zachary's club, which split in two. Features are one-hot."
+    return [
+        Drawn(karate, layout(karate.adjacency), 16, about),
+        _barbell(),
+        _grid(),
+        _blocks("homophilous blocks", 0.9),
+        _blocks("mixed blocks", 0.5),
+        _blocks("heterophilous blocks", 0.1),
+    ]
+
+
+def _barbell(clique: int = 12, bridge: int = 4) -> Drawn:
+    A = generators.barbell(clique, bridge)
+    angles = 2 * np.pi * np.arange(1, clique + 1) / clique  # the last node faces the bridge
+    left = np.column_stack([np.cos(angles) - 2, np.sin(angles)])
+    bar = np.column_stack([np.linspace(-1, 1, bridge + 2)[1:-1], np.zeros(bridge)])
+    positions = np.vstack([left, bar, -left[::-1]])
+    labels = (positions[:, 0] > 0).astype(int)
+    about = "Two cliques joined by a thin bridge. Features are noisy."
+    return Drawn(_with_noisy_features("barbell", A, labels), positions, clique, about)
+
+
+def _grid(rows: int = 7, columns: int = 9) -> Drawn:
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    data = _with_noisy_features("grid", generators.grid(rows, columns), 3 * column // columns)
+    about = "A lattice whose classes are three stripes. Features are noisy."
+    return Drawn(data, np.column_stack([column, row]), rows * columns // 2, about)
+
+
+def _blocks(name: str, homophily: float, n: int = 72, classes: int = 3) -> Drawn:
+    blocks = generators.block_model(n, classes, degree=6, homophily=homophily)
+    # Each class is a spiral of evenly spaced nodes, and the spirals stand in a ring.
+    place, labels = np.divmod(np.arange(n), classes)
+    spirals = np.sqrt((place + 0.5) * classes / n) * np.exp(2.4j * place)
+    points = spirals + 1.5j * np.exp(2j * np.pi * labels / classes)
+    about = "Three classes, joined by random edges. Features are noisy."
+    data = _with_noisy_features(name, blocks.adjacency, labels)
+    return Drawn(data, np.column_stack([points.real, points.imag]), _hub(data), about)
+
+
+def _with_noisy_features(name: str, A: Sparse, labels: Indices) -> Dataset:
+    """Eight features of noise, with the one that bears the node's class number raised by 2."""
+    X = np.random.default_rng(0).standard_normal((len(labels), 8)) + 2 * np.eye(8)[labels]
+    split = per_class_split(labels, per_class=5, val=len(labels) // 5, test=len(labels))
+    return Dataset(A, X, labels, [split], name=name)
+
+
+def _hub(data: Dataset) -> int:
+    """The node with the most neighbours."""
+    return int(np.diff(data.adjacency.indptr).argmax())
+
+
+def users_graph(data: Dataset) -> Drawn:
+    """As much of `data` as can be drawn. Without classes to learn, it has no split."""
+    nodes, A, name = connected_part(data, MAX_NODES)
+    X = sp.csr_array(data.features[nodes])
+    X = X[:, np.union1d(X.indices, [0])]  # features that are 0 throughout would only cost time
+    labels = np.full(len(nodes), -1) if data.is_multilabel else data.labels[nodes]
+    is_whole = len(nodes) == data.n_nodes
+    split = data.splits[0] if data.splits and is_whole else stratified_split(labels)
+    can_train = len(np.unique(labels[labels >= 0])) > 1 and split.val.size and split.test.size
+
+    about = "" if is_whole else f"Only {len(nodes)} of its {data.n_nodes:,} nodes are used. "
+    if can_train:
+        about += f"Scores are on the {split.name}."
+    else:
+        about += "Nothing is trained: that needs one class to a node, and some nodes to test on."
+    part = Dataset(
+        A,
+        X,
+        labels,
+        [split] if can_train else [],
+        node_ids=[data.node_ids[node] for node in nodes],
+        class_names=() if data.is_multilabel else data.class_names,
+        name=name,
+    )
+    return Drawn(part, layout(A), _hub(part), about)

@@ -1,8 +1,13 @@
-"""Show, offline, that a plain GCN collapses with depth and GCNII does not."""
+"""Show, offline, why a plain GCN collapses with depth and GCNII does not."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+
+_READING = """\
+The deep GCN cannot fit even its training nodes: its signal vanishes on the way through.
+Started near the identity it trains, so most of that collapse is not over-smoothing.
+What it still loses is the most that smoothing can have cost. GCNII avoids both."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,22 +19,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from minignn import plots
     from minignn.experiments import demo
+    from minignn.training.outputs import require_writable
 
-    args.out.mkdir(parents=True, exist_ok=True)
+    path = args.out.expanduser() / "demo.png"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(path)
     for report in demo.check():
         if not report.ok:
             raise SystemExit(str(report))
         print(f"{report.subject}: all {len(report.arrays)} gradients match finite differences")
-    print("Training both on Cora at six depths (width 32, up to 200 epochs)...", file=sys.stderr)
+    print("Training three models on Cora at six depths...", file=sys.stderr)
     results = demo.train()
 
-    print(f"\n{'accuracy, % at depth':20}" + "".join(f"{depth:7}" for depth in results["gcn"]))
-    for name, runs in results.items():
-        for part in ("test", "train"):
-            scores = "".join(f"{100 * run[f'{part}_score']:7.1f}" for run in runs.values())
-            print(f"{name.upper():7}{part:13}{scores}")
-    print(
-        "\nThe deep GCN cannot fit even its training nodes, so over-smoothing is not the whole"
-        "\nstory: its signal also vanishes. `minignn diagnose` runs controls that tell them apart."
-    )
-    print(f"\nSaved {plots.save(demo.draw(results), args.out / 'demo.png')}")
+    for part, heading in (("test", "test accuracy (%)"), ("train", "training accuracy (%)")):
+        print(f"\n{heading + ' at depth':30}" + "".join(f"{depth:7}" for depth in demo.DEPTHS))
+        for name, scores in demo.accuracies(results, part).items():
+            print(f"{plots.look(name)['label']:30}" + "".join(f"{score:7.1f}" for score in scores))
+    print(f"\n{demo.finding(results)}.\n{_READING}")
+    print(f"\nSaved {plots.save(demo.draw(results), path)}")

@@ -1,4 +1,8 @@
-"""The demonstration: on Cora, a plain GCN collapses with depth and GCNII does not."""
+"""The demonstration, in three curves on Cora.
+
+A plain GCN collapses with depth. The same GCN, started near the identity, loses far less, so most
+of the collapse is a failure to train. GCNII loses nothing.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,32 +19,38 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DEPTHS = (2, 4, 8, 16, 32, 64)
+HIDDEN, EPOCHS = 32, 200
+
+# A deep stack needs small steps and no dropout. The two GCNs differ in nothing but their start.
+_GCN = GCN(hidden=HIDDEN, epochs=EPOCHS, lr=0.001, dropout=0.0, stop_on_score=True)
 MODELS: dict[str, Base] = {
-    "gcn": GCN(hidden=32, epochs=200),
-    "gcnii": GCNII(hidden=32, epochs=200, lr=0.02, dropout=0.4),  # to suit the short schedule
+    "gcn": _GCN,
+    "gcn-identity": replace(_GCN, start="identity"),
+    "gcnii": GCNII(hidden=HIDDEN, epochs=EPOCHS, lr=0.02, dropout=0.4),  # for the short schedule
 }
 
 Results = dict[str, dict[int, Record]]  # by model, then by depth
 
 
 def check() -> list[Report]:
-    """Check the backward passes that the demonstration relies on."""
-    return [check_model(replace(model, layers=4)) for model in MODELS.values()]
+    """Check the two backward passes that the demonstration relies on."""
+    return [check_model(replace(MODELS[name], layers=4)) for name in ("gcn", "gcnii")]
 
 
 def by_layer(run: Run, data: Dataset) -> dict[str, Any]:
-    """How alike the nodes are, and how large the signal is, in each hidden layer."""
-    trace = analysis.trace(run.model, data, run.params)
-    hidden = [i for i, l in enumerate(trace.layers) if 0 < l < run.model.layers]  # type: ignore[attr-defined]
+    """How large the signal is at the start, and how alike the nodes are after training."""
+    start = analysis.trace(run.model, data, seed=run.seed)
+    trained = analysis.trace(run.model, data, run.params)
+    hidden = [i for i, l in enumerate(trained.layers[:-1]) if l > 0]
     return {
-        "layers": [trace.layers[i] for i in hidden],
-        "qms": trace.measure("qms", sample=200)[hidden],
-        "size": trace.activation_norms[hidden],
+        "layers": [trained.layers[i] for i in hidden],
+        "size": start.activation_norms[hidden],
+        "qms": trained.measure("qms", sample=200)[hidden],
     }
 
 
 def train(depths: tuple[int, ...] = DEPTHS) -> Results:
-    """Both models at each depth with seed 0, the slowest first. The deepest are traced."""
+    """Each model at each depth with seed 0, the slowest first. The deepest are traced."""
     data = load("cora")
     cells = [(name, depth) for depth in reversed(depths) for name in reversed(MODELS)]
     jobs = [
@@ -51,35 +61,46 @@ def train(depths: tuple[int, ...] = DEPTHS) -> Results:
     return {name: {depth: records[name, depth] for depth in depths} for name in MODELS}
 
 
+def accuracies(results: Results, part: str) -> dict[str, list[float]]:
+    """Each model's accuracy at each depth, in per cent, on the "train" or the "test" nodes."""
+    return {
+        name: [100 * run[f"{part}_score"] for run in runs.values()]
+        for name, runs in results.items()
+    }
+
+
+def finding(results: Results) -> str:
+    """The deepest models' test accuracies, as a sentence."""
+    plain, identity, gcnii = (scores[-1] for scores in accuracies(results, "test").values())
+    return (
+        f"At {max(results['gcn'])} layers a GCN scores {plain:.0f}%, the same GCN started near "
+        f"the identity {identity:.0f}%, and GCNII {gcnii:.0f}%"
+    )
+
+
 def draw(results: Results) -> "Figure":
     from minignn import plots
 
     depths = list(results["gcn"])
-    title = (
-        "On Cora, a deep GCN both smooths its nodes together and fails to train; GCNII does neither"
-    )
-    figure, (scores, smoothness, size) = plots.figure(1, 3, title=title, panel=(4.5, 3.9))
-    for name, runs in results.items():
-        for part, dashes in (("test", "-"), ("train", ":")):
-            look = plots.look(name)
-            look |= {"label": f"{look['label']}, {part}", "linestyle": dashes}
-            look |= {"markerfacecolor": "white"} if part == "train" else {}
-            accuracy = {name: [100 * run[f"{part}_score"] for run in runs.values()]}
-            plots.against_depth(
-                depths, accuracy, ax=scores, ylabel="accuracy (%)", looks={name: look}
-            )
-    scores.set_ylim(0, 104)
-    plots.axes(scores, title="Accuracy against depth")
+    note = f"Measured on Cora: width {HIDDEN}, up to {EPOCHS} epochs, one seed."
+    figure, axes = plots.figure(1, 3, title=finding(results), note=note, panel=(4.5, 4.1))
+    scores, size, smoothness = axes
+
+    plots.axes(scores, "layers", "test accuracy (%)", "Does depth help?")
+    plots.against_depth(depths, accuracies(results, "test"), ax=scores)
+    scores.set_ylim(0, 100)
 
     traces = {name: runs[depths[-1]]["measures"]["by_layer"] for name, runs in results.items()}
-    for ax, key, ylabel, heading in [
-        (smoothness, "qms", "QMS (0: all nodes alike)", "Smoothness"),
-        (size, "size", "norm of the embeddings", "Signal size"),
-    ]:
-        series = {name: trace[key] for name, trace in traces.items()}
-        heading += f" in the {depths[-1]}-layer models"
-        layers = traces["gcn"]["layers"]
+    plots.axes(size, ylabel="norm of H, before training", title="Does the signal get through?")
+    plots.axes(smoothness, ylabel="QMS, after training", title="Do the nodes stay unlike?")
+    for ax, key in ((size, "size"), (smoothness, "qms")):
         plots.lines(
-            layers, series, ax=ax, xlabel="layer", ylabel=ylabel, title=heading, log_y=key == "size"
+            traces["gcn"]["layers"],
+            {name: trace[key] for name, trace in traces.items()},
+            ax=ax,
+            xlabel=f"layer of the {depths[-1]}-layer model",
+            log_y=key == "size",
+            legend=False,
         )
+    smoothness.set_ylim(bottom=0)
     return figure

@@ -5,7 +5,7 @@ fig = FIGURES["spectrum"].draw(None)  # on its bundled graph; or pass any Datase
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minignn.datasets import Dataset, load
 
@@ -18,13 +18,13 @@ class FigureSpec(NamedTuple):
 
     summary: str
     seconds: float
-    draw: Callable[[Dataset | None], "Figure"]
+    draw: Callable[..., "Figure"]  # of a Dataset or None, and any options of the module's `draw`
 
 
 def _spec(name: str, graph: str | None, seconds: float, summary: str) -> FigureSpec:
-    def draw(data: Dataset | None = None) -> "Figure":
+    def draw(data: Dataset | None = None, **options: Any) -> "Figure":
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
-        return module.draw(data or load(graph)) if graph else module.draw()
+        return module.draw(data or load(graph), **options) if graph else module.draw(**options)
 
     return FigureSpec(f"{summary} ({f'default {graph}' if graph else 'no graph'})", seconds, draw)
 
@@ -37,7 +37,7 @@ FIGURES: dict[str, FigureSpec] = {
         ("lazy-walk", "cora", 2, "Theorem 1: convergence, its bounds, and error by degree"),
         ("polynomials", "karate", 1, "Theorem 2: GCNII realises any polynomial filter"),
         ("karate", "karate", 2, "an untrained GCN's embeddings by depth"),
-        ("smoothing", "cora", 110, "measures of over-smoothing against depth, for six models"),
+        ("smoothing", "cora", 80, "measures of over-smoothing against depth, over five seeds"),
         ("oono-suzuki", "cora", 2, "Oono and Suzuki's bound over a GCN"),
         ("identity-mapping", "cora", 20, "singular values and gradients by layer"),
         ("soft-threshold", None, 1, "the soft-threshold beside ReLU"),

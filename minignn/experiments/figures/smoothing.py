@@ -1,58 +1,69 @@
-"""Which models' outputs collapse as they deepen?"""
+"""Does a model's score fall when its outputs grow alike?"""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 from matplotlib.figure import Figure
-from tqdm import tqdm
 
 from minignn import analysis, plots
 from minignn.datasets import Dataset
-from minignn.errors import Diverged
-from minignn.experiments.studies.depth import at_depth
-from minignn.experiments.studies.roptv_depth import roptv
+from minignn.errors import InputError
+from minignn.experiments import demo
+from minignn.experiments.sweeps import Job, sweep
 from minignn.graph import symmetrise
-from minignn.training import fit, node_outputs
+from minignn.models import SGC
+from minignn.training import Run, node_outputs
 
-NAMES = ("gcn", "resgcn", "gcn-dropedge", "appnp", "gcnii", "roptv")
+MODELS = {**demo.MODELS, "sgc": SGC()}  # SGC smooths like a GCN, but has no stack of weights
 MEASURES = {
     "qms": "QMS",
     "madgap": "MADGap",
-    "energy": "Dirichlet energy",
     "rayleigh": "Rayleigh quotient",
     "effective_rank": "effective rank",
 }
 
 
-def draw(
-    data: Dataset, *, depths: tuple[int, ...] = (2, 4, 8, 16, 32), epochs: int = 200
-) -> Figure:
-    A = symmetrise(data.adjacency)
-    values = np.full((1 + len(MEASURES), len(NAMES), len(depths)), np.nan)  # the score comes first
-    cells = list(product(enumerate(NAMES), enumerate(depths)))
-    for (i, name), (j, layers) in tqdm(cells, unit="run", leave=False, disable=None):
-        model = roptv(layers) if name == "roptv" else at_depth(name, "", layers)
-        try:
-            run = fit(model, data, epochs=epochs, progress=False)
-        except Diverged:
-            continue  # a gap in the line
-        logits = node_outputs(model, run.params, data)
-        values[0, i, j] = 100 * run.val_score
-        if np.isfinite(logits).all():
-            values[1:, i, j] = [analysis.MEASURES[m](logits, A, 1000) for m in MEASURES]
+def measured(run: Run, data: Dataset) -> list[float]:
+    """The test score, and then each measure of the logits."""
+    logits, A = node_outputs(run.model, run.params, data), symmetrise(data.adjacency)
+    return [100 * run.test_score, *(analysis.MEASURES[m](logits, A, 1000) for m in MEASURES)]
 
-    scoring, distinct = (values[:2, :, -1] >= values[:2, :, 0] / 2).sum(axis=1)
+
+def draw(
+    data: Dataset,
+    *,
+    depths: tuple[int, ...] = (2, 4, 8, 16, 32),
+    seeds: int = 5,
+    epochs: int = demo.EPOCHS,
+    workers: int | None = None,
+) -> Figure:
+    if not data.splits or not data.splits[0].test.size:
+        raise InputError(f"this figure needs labelled nodes to train and test on, in {data.name}")
+    jobs = [
+        Job(replace(model, layers=layers, epochs=epochs), data, seed, measures=(measured,))
+        for model, layers, seed in product(MODELS.values(), depths, range(seeds))
+    ]
+    gap = [np.nan] * (1 + len(MEASURES))  # for a run that diverged
+    rows = [record["measures"].get("measured", gap) for record in sweep(jobs, workers=workers)]
+    values = np.transpose(rows).reshape(-1, len(MODELS), len(depths), seeds)  # the score is first
+
+    change = dict(zip(MODELS, (values[0, :, -1] - values[0, :, 0]).mean(axis=1), strict=True))
     fig, axes = plots.figure(
         2,
         3,
-        title=f"At {depths[-1]} layers, {scoring} of {len(NAMES)} models keep half their score, "
-        f"and {distinct} keep half their QMS",
-        note=f"Measured on {data.name}, on the logits: width 64, one seed, up to {epochs} epochs.",
-        panel=(4.1, 3.1),
+        title=f"From {depths[0]} to {depths[-1]} layers a GCN's score moves by "
+        f"{change['gcn']:+.0f} points, or {change['gcn-identity']:+.0f} with an identity start, "
+        f"and GCNII's by {change['gcnii']:+.0f}",
+        note=f"Measured on {data.name}, on the logits; lower is smoother. "
+        f"A line is the mean of {seeds} seeds, and its band spans them all.",
+        panel=(4.4, 3.1),
     )
-    score = f"validation {'micro-F1' if data.is_multilabel else 'accuracy'} (%)"
-    for ax, label, rows in zip(axes, [score, *MEASURES.values()], values, strict=True):
-        series, log_y = dict(zip(NAMES, rows, strict=True)), label == MEASURES["energy"]
-        plots.against_depth(depths, series, ax=ax, ylabel=label, log_y=log_y, legend=False)
-    plots.legend(axes[0], panel=fig)
+    score = f"test {'micro-F1' if data.is_multilabel else 'accuracy'} (%)"
+    for ax, label, panel in zip(axes, [score, *MEASURES.values()], values, strict=False):
+        runs = dict(zip(MODELS, panel, strict=True))  # each is (depths, seeds)
+        means = {name: each.mean(axis=1) for name, each in runs.items()}
+        bands = {name: (each.min(axis=1), each.max(axis=1)) for name, each in runs.items()}
+        plots.against_depth(depths, means, spread=bands, ax=ax, ylabel=label, legend=False)
+    plots.legend(axes[0], panel=axes[-1])
     return fig

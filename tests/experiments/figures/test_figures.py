@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from minignn import InputError, plots
+from minignn import InputError, fit, plots
 from minignn.datasets import generators, load
 from minignn.experiments.figures import FIGURES, identity_mapping, ista, karate, smoothing
 from minignn.experiments.figures.subgraph import connected_part
 
 SHORT = {
-    "smoothing": lambda data: smoothing.draw(data, depths=(2, 4), epochs=2),
+    "smoothing": lambda data: smoothing.draw(data, depths=(2, 4), seeds=2, epochs=2, workers=1),
     "identity-mapping": lambda data: identity_mapping.draw(data, layers=4, epochs=2),
     "ista": lambda data: ista.draw(updates=5),
 }
@@ -45,6 +45,15 @@ def test_the_lazy_walk_stays_under_the_bounds_drawn():
     sharp, error, worst, paper = (line.get_ydata() for line in ax.lines)
     assert (error <= sharp + 1e-12).all()
     assert (worst <= paper).all()
+
+
+def test_the_smoothing_figure_shows_the_mean_and_the_range_of_its_seeds():
+    data, model = load("karate"), replace(smoothing.MODELS["gcn"], layers=4, epochs=2)
+    scores = [100 * fit(model, data, seed=seed).test_score for seed in range(3)]
+    ax = smoothing.draw(data, depths=(2, 4), seeds=3, epochs=2, workers=1).axes[0]
+    band = [y for x, y in ax.collections[0].get_paths()[0].vertices if x == 4]
+    assert ax.lines[0].get_ydata()[1] == pytest.approx(np.mean(scores))
+    assert min(band) == min(scores) < max(scores) == max(band)
 
 
 def test_a_part_says_what_it_left_out(awkward):

@@ -13,14 +13,17 @@ _OPTIONS = ("nodes", "label", "features", "split", "weights", "directed", "featu
 
 
 def add_data_arguments(
-    parser: ArgumentParser, *, choices: bool = True, optional: bool = False, flag: str = "data"
+    parser: ArgumentParser, *, choices: bool = True, optional: bool = False, repeated: bool = False
 ) -> None:
     """Without `choices`, only the files: a saved model knows how to read them.
 
-    If DATA is `optional`, or is given by the `flag` "--data", `args.data` may be None.
+    If DATA is `optional`, `args.data` may be None. If it is `repeated`, each is given by --data.
     """
     about = "a data set's name, such as cora, or a file"
-    parser.add_argument(flag, metavar="DATA", nargs="?" if optional else None, help=about)
+    if repeated:
+        parser.add_argument("--data", action="append", help=f"{about}; repeat for several")
+    else:
+        parser.add_argument("data", metavar="DATA", nargs="?" if optional else None, help=about)
     group = parser.add_argument_group(
         "your own graph", "A COLUMN is a name, or a position counted from 1; -1 is the last."
     )

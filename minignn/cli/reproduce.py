@@ -1,15 +1,22 @@
 """Reproduce a table or figure of the papers; with no name, list them."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from minignn.cli.data_options import add_data_arguments, load_optional_data, print_notes
 from minignn.errors import InputError
+
+if TYPE_CHECKING:
+    from minignn.datasets import Dataset
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("name", nargs="?", metavar="NAME")
-    add("--data", action="append", default=[], help="a data set or file; repeat for several")
+    add_data_arguments(parser, repeated=True)
     add("--runs", type=int, metavar="N", help="runs in each cell")
     add("--full", action="store_true", help="the paper's protocol: every data set, 100 seeds")
     add("--epochs", type=int, metavar="N", help="shorten every run, for a quick look")
@@ -20,18 +27,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from minignn.datasets import load
-    from minignn.experiments.reproduction import redraw, reproduce
+    from minignn.experiments.reproduction import redraw, reproduce, unused_runs
 
     options = {"runs": args.runs, "full": args.full, "epochs": args.epochs}
     if args.redraw:
         if args.data or any(options.values()):
             raise InputError("--redraw uses every recorded run; leave out the training options")
         paths = redraw(args.redraw, args.out, args.name, file_format=args.format)
+        if unused := unused_runs(args.redraw):
+            print(f"note: no table has the settings of {unused} of the runs", file=sys.stderr)
     elif args.name:
-        data = [load(source) for source in args.data]
+        options |= {"data": _load_all(args), "inputs": [*(args.data or ()), args.nodes]}
         paths = reproduce(
-            args.name, args.out, data=data, workers=args.jobs, file_format=args.format, **options
+            args.name, args.out, workers=args.jobs, file_format=args.format, **options
         )
     else:
         return _print_names()
@@ -39,6 +47,20 @@ def run(args: Namespace) -> None:
         print(paths[0].read_text(encoding="utf-8"))
     for path in paths:
         print(f"Saved {path}")
+
+
+def _load_all(args: Namespace) -> "list[Dataset]":
+    """Each --data, read with the same options. Files of one name are known by their paths."""
+    loaded = {}
+    for source in args.data or [None]:
+        if data := load_optional_data(Namespace(**{**vars(args), "data": source})):
+            print_notes(data)
+            loaded[source] = data
+    names = [data.name for data in loaded.values()]
+    return [
+        replace(data, name=source) if names.count(data.name) > 1 else data
+        for source, data in loaded.items()
+    ]
 
 
 def _print_names() -> None:

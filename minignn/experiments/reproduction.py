@@ -1,7 +1,7 @@
 """Run a study or draw a figure by name, and write the result to a folder."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +9,15 @@ from pathlib import Path
 from minignn.datasets import Dataset, load
 from minignn.errors import InputError, require_count, unknown
 from minignn.experiments.figures import FIGURES
-from minignn.experiments.records import read_records
+from minignn.experiments.records import describe, model_key, read_records
 from minignn.experiments.studies import STUDIES
 from minignn.experiments.studies.study import Cell, Study
 from minignn.experiments.sweeps import Job, Measure, repeat, sweep
-from minignn.experiments.tables import Result, as_csv, as_figure, as_markdown, collect
+from minignn.experiments.tables import Result, as_csv, as_markdown, collect
 from minignn.models import Base
+from minignn.training.outputs import replacing, require_writable
+
+PAPERS_DATA = {data for study in STUDIES.values() for data in study.datasets}
 
 
 def reproduce(
@@ -27,37 +30,42 @@ def reproduce(
     epochs: int | None = None,
     workers: int | None = None,
     file_format: str = "png",
+    inputs: Sequence[str | Path | None] = (),
 ) -> list[Path]:
     """Write the table or figure `name` into the folder `out`, and return the files' paths.
 
     A table's runs are kept in out/runs.jsonl, so a second call trains only what is missing.
     `full` asks for the paper's data sets and number of runs; `data` and `runs` override either.
+    `inputs` are the files that `data` came from, which no output may replace.
     """
     if name not in STUDIES and name not in FIGURES:
         raise unknown("table or figure", name, [*STUDIES, *FIGURES])
-    out = Path(out)
     if name in FIGURES:
         from minignn import plots
 
         if len(data) > 1 or runs is not None or full or epochs is not None:
             raise InputError(f"{name} is a figure: it takes one data set, and no runs or epochs")
-        out.mkdir(parents=True, exist_ok=True)
-        figure = FIGURES[name].draw(data[0] if data else None)
-        return [plots.save(figure, out / f"{name}.{file_format}")]
+        (path,) = _outputs(out, name, [file_format], inputs)
+        options = {"workers": workers} if name == "smoothing" else {}  # the rest use one core
+        return [plots.save(FIGURES[name].draw(data[0] if data else None, **options), path)]
 
     study = STUDIES[name]
     if runs is None:
         runs = study.paper_runs if full else study.laptop_runs
     require_count("runs", runs)
-    data = data or [load(each) for each in (study.datasets if full else study.laptop_datasets)]
+    paths = _outputs(out, name, ["md", "csv", file_format], inputs)
+    default_data = study.datasets if full else study.laptop_datasets
+    data = _named_apart(data) or [load(each) for each in default_data]
     cells = [(each, cell) for each in data for cell in study.cells(each.name)]
     if epochs is not None:
-        study = replace(study, method=f"{study.method} Shortened to at most {epochs} epochs.")
+        method = f"{study.method} Shortened to at most {epochs} epochs."
+        study = replace(study, method=method, finding="")  # short runs need not show the finding
         cells = [(d, cell._replace(model=replace(cell.model, epochs=epochs))) for d, cell in cells]
     jobs = jobs_for([(each, cell) for each, cell in cells if full or not cell.costly], runs)
-    records = sweep(jobs, out / "runs.jsonl", workers=workers)
+    records = sweep(jobs, Path(out) / "runs.jsonl", workers=workers)
     results = collect([(each.name, cell) for each, cell in cells], records)
-    return _write(name, study, results, out, file_format)
+    splits = [_split_used(each, runs) for each in data if each.name not in study.datasets]
+    return _write(paths, study, results, splits)
 
 
 def jobs_for(cells: Iterable[tuple[Dataset, Cell]], runs: int) -> list[Job]:
@@ -75,32 +83,96 @@ def redraw(
     """Write one table, or all of them, from a file of recorded runs. Nothing is trained."""
     if name is not None and name not in STUDIES:
         raise unknown("table", name, STUDIES)
-    recorded, paths = read_records(records), []
-    papers = {data for study in STUDIES.values() for data in study.datasets}
-    others = sorted({record["data"] for record in recorded} - papers)
-    for each in [name] if name else STUDIES:
-        study = STUDIES[each]
-        names = [*study.datasets, *others]
-        results = collect([(data, cell) for data in names for cell in study.cells(data)], recorded)
-        shown = {*study.datasets, *(result.data for result in results if result.values)}
-        results = [result for result in results if result.data in shown]
-        paths += _write(each, study, results, Path(out), file_format)
-    return paths
-
-
-def _write(name: str, study: Study, results: list[Result], out: Path, suffix: str) -> list[Path]:
-    out.mkdir(parents=True, exist_ok=True)
-    paths, markdown, table = (
-        [out / f"{name}.md", out / f"{name}.csv"],
-        as_markdown(study, results),
-        as_csv(results),
+    recorded, written = read_records(Path(records).expanduser()), []
+    names = _distinct_names(
+        (record["data"], record["fingerprint"])
+        for record in recorded
+        if record["data"] not in PAPERS_DATA
     )
-    if figure := as_figure(study, results):
-        # A figure carries the hash of its numbers, so that a stale one can be found.
-        stamp = hashlib.sha256(table.encode()).hexdigest()
-        paths.append(out / f"{name}.{suffix}")
-        figure.savefig(paths[-1], dpi=100, metadata={"Title": f"{name} {stamp}"})
-        markdown += f"\n![{study.title}]({paths[-1].name})\n"
-    for path, text in zip(paths, (markdown, table), strict=False):
-        path.write_text(text, encoding="utf-8", newline="\n")
+    for record in recorded:
+        record["data"] = names.get((record["data"], record["fingerprint"]), record["data"])
+
+    for each in [name] if name else STUDIES:
+        study, paths = STUDIES[each], _outputs(out, each, ["md", "csv", file_format], [records])
+        data_names = [*study.datasets, *sorted(names.values())]
+        cells = [(data, cell) for data in data_names for cell in study.cells(data)]
+        results = collect(cells, recorded)
+        shown = {*study.datasets, *(result.data for result in results if result.values)}
+        written += _write(paths, study, [result for result in results if result.data in shown])
+    return written
+
+
+def unused_runs(records: str | Path) -> int:
+    """How many of a file's runs have settings that are in no table."""
+    recorded = read_records(Path(records).expanduser())
+    in_tables = {
+        (data, model_key(describe(cell.model)))
+        for data in {record["data"] for record in recorded}
+        for study in STUDIES.values()
+        for cell in study.cells(data)
+    }
+    return sum((record["data"], model_key(record)) not in in_tables for record in recorded)
+
+
+def _distinct_names(graphs: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """A name for each (name, fingerprint). Graphs that share one get part of their fingerprint."""
+    graphs = set(graphs)
+    count = Counter(name for name, _ in graphs)
+    return {
+        (name, fingerprint): name if count[name] == 1 else f"{name} ({fingerprint[:6]})"
+        for name, fingerprint in graphs
+    }
+
+
+def _named_apart(data: Sequence[Dataset]) -> list[Dataset]:
+    """Cells find their runs and their published figures by name, so a name must mean one graph."""
+    graphs = {}
+    for each in data:
+        is_lookalike = each.name in PAPERS_DATA and (each.is_user_graph or each.recipe.nodes)
+        graphs[f"your {each.name}" if is_lookalike else each.name, each.fingerprint()] = each
+    names = _distinct_names(graphs)
+    return [replace(each, name=names[key]) for key, each in graphs.items()]
+
+
+def _split_used(data: Dataset, runs: int) -> str:
+    """Which nodes the runs on `data` were trained and scored on, as a sentence."""
+    first, used = data.splits[0], min(runs, len(data.splits))
+    sizes = f"{len(first.train):,} training, {len(first.val):,} validation"
+    sizes += f" and {len(first.test):,} test nodes"
+    if used == 1:
+        text = f"On {data.name}, every run has the same split ({first.name}): {sizes}."
+    else:
+        text = f"On {data.name}, the runs take turns on {used} splits. The first has {sizes}."
+    return text + " Its scores are micro-F1." * data.is_multilabel
+
+
+def _outputs(
+    out: str | Path, name: str, suffixes: list[str], inputs: Sequence[str | Path | None]
+) -> list[Path]:
+    """The files to be written, checked before any long work."""
+    folder = Path(out).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{name}.{suffix}" for suffix in suffixes]
+    for path in paths:
+        require_writable(path, *inputs)
     return paths
+
+
+def _write(
+    paths: list[Path], study: Study, results: list[Result], splits: Sequence[str] = ()
+) -> list[Path]:
+    """Write the Markdown, the CSV and, if there is anything to draw, the figure."""
+    from minignn import plots
+    from minignn.experiments.table_figures import as_figure
+
+    markdown_path, csv_path, figure_path = paths
+    markdown, table = as_markdown(study, results, splits), as_csv(results)
+    if figure := as_figure(study, results):
+        # A figure carries the hash of its title and numbers, so that a stale one can be found.
+        stamp = hashlib.sha256((figure.get_suptitle() + table).encode()).hexdigest()
+        plots.save(figure, figure_path, title=f"{figure_path.stem} {stamp}")
+        markdown += f"\n![{study.title}]({figure_path.name})\n"
+    for path, text in ((markdown_path, markdown), (csv_path, table)):
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8", newline="\n")
+    return paths if figure else [markdown_path, csv_path]

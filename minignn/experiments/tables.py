@@ -1,19 +1,17 @@
-"""From a study's cells and the recorded runs to Markdown, CSV and curves."""
+"""From a study's cells and the recorded runs to Markdown and CSV."""
 
 import csv
 import io
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from minignn.experiments.records import Record, describe, model_key, same_code
 from minignn.experiments.studies.study import Cell, Study
 from minignn.training import mean_and_sd
 from minignn.training.outputs import as_text
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Result(NamedTuple):
@@ -23,10 +21,20 @@ class Result(NamedTuple):
     data: str
     values: list[float]
     diverged: int
+    undefined: int = 0  # runs with no such value, as MADGap on a graph with no remote pairs
 
     @property
     def mean_and_sd(self) -> tuple[float, float]:
         return mean_and_sd(self.values) if self.values else (math.nan, math.nan)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """One standard deviation either side of the mean, but never outside what is possible."""
+        (mean, sd), (least, most) = self.mean_and_sd, self.cell.quantity.limits
+        return max(mean - sd, least), min(mean + sd, most)
+
+
+Rows = dict[str, dict[str | int, Result]]  # by row, then by column
 
 
 def collect(cells: Iterable[tuple[str, Cell]], records: Iterable[Record]) -> list[Result]:
@@ -48,13 +56,15 @@ def collect(cells: Iterable[tuple[str, Cell]], records: Iterable[Record]) -> lis
         measure = cell.quantity.measure
         measured = [r for r in finished if measure is None or measure.__name__ in r["measures"]]
         values = [value for value in map(cell.quantity.read, measured) if value is not None]
-        results.append(Result(cell, data, values, len(unique) - len(finished)))
+        values = [value for value in values if not math.isnan(value)]
+        diverged, undefined = len(unique) - len(finished), len(measured) - len(values)
+        results.append(Result(cell, data, values, diverged, undefined))
     return results
 
 
-def _panels(results: list[Result]) -> dict[tuple[str, str], dict[str, dict[str | int, Result]]]:
-    """{(panel, quantity): {row: {column: result}}}"""
-    panels: dict[tuple[str, str], dict[str, dict[str | int, Result]]] = {}
+def by_panel(results: Iterable[Result]) -> dict[tuple[str, str], Rows]:
+    """The table of each (panel, quantity)."""
+    panels: dict[tuple[str, str], Rows] = {}
     for result in results:
         cell = result.cell
         rows = panels.setdefault((cell.panel, cell.quantity.name), {})
@@ -67,23 +77,31 @@ def _text(result: Result) -> str:
     spread = f" ± {sd:.{digits}f}" if n > 1 else ""
     parts = [f"**{mean:.{digits}f}**{spread} ({n})"] if n else []
     parts += [f"{result.diverged} diverged"] if result.diverged else []
+    parts += [f"{result.undefined} undefined"] if result.undefined else []
     published = f" [{result.cell.published}]" if result.cell.published else ""
     return (", ".join(parts) or "not run") + published
 
 
-def as_markdown(study: Study, results: list[Result]) -> str:
+def _escaped(text: str) -> str:
+    """Names come from users' files, so they must not become links, tags or formulas."""
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
+
+
+def as_markdown(study: Study, results: list[Result], splits: Iterable[str] = ()) -> str:
+    """`splits` are sentences on the splits of data sets that are not the paper's."""
+    has_papers_data = any(result.data in study.datasets for result in results)
+    about = [study.split * has_papers_data, *map(_escaped, splits), study.method]
     key = "Each cell is **measured mean** ± standard deviation (number of runs)."
     if any(result.cell.published for result in results):
         key += " [Published figures] are in brackets; † marks one not confirmed against a source."
-    lines = [f"# {study.title}", "", study.method, "", key]
-    for (panel, quantity), rows in _panels(results).items():
+    lines = [f"# {study.title}", "", " ".join(filter(None, about)), "", key]
+    for (panel, quantity), rows in by_panel(results).items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        table = [[study.x_axis, *map(str, columns)], ["---"] * (len(columns) + 1)]
-        table += [[name, *(_text(row[c]) for c in columns)] for name, row in rows.items()]
-        lines += ["", f"## {panel}: {quantity}" if panel else f"## {quantity}", ""]
-        lines += [
-            "| " + " | ".join(text.replace("|", r"\|") for text in row) + " |" for row in table
-        ]
+        table = [[study.x_axis, *(_escaped(str(column)) for column in columns)]]
+        table += [["---"] * (len(columns) + 1)]
+        table += [[_escaped(name), *(_text(row[c]) for c in columns)] for name, row in rows.items()]
+        lines += ["", f"## {_escaped(panel)}: {quantity}" if panel else f"## {quantity}", ""]
+        lines += ["| " + " | ".join(row) + " |" for row in table]
     return "\n".join(lines) + "\n"
 
 
@@ -101,44 +119,3 @@ def as_csv(results: list[Result]) -> str:
         ]
         writer.writerow([*names, n, result.diverged, mean * (n > 0), sd * (n > 1), cell.published])
     return text.getvalue()
-
-
-def as_figure(study: Study, results: list[Result]) -> "Figure | None":
-    """A panel of curves for each table with a curve to draw, shaded to one standard deviation."""
-    from minignn import plots
-
-    panels = {
-        name: rows
-        for name, rows in _panels(results).items()
-        if any(sum(bool(result.values) for result in row.values()) > 1 for row in rows.values())
-    }
-    if not study.x_axis or not panels:
-        return None
-    figure, axes = plots.figure(
-        1, len(panels), title=study.title, panel=(4.6 + 3.4 / len(panels), 4.4)
-    )
-    for ax, ((panel, quantity), rows) in zip(axes, panels.items(), strict=True):
-        columns = list(next(iter(rows.values())))
-        means, sds = (
-            {name: [result.mean_and_sd[i] for result in row.values()] for name, row in rows.items()}
-            for i in (0, 1)
-        )
-        looks = {name: _look(name) for name in rows}
-        options = {"ax": ax, "spread": sds, "looks": looks, "legend": False, "title": panel}
-        plot: Any = plots.against_depth if study.x_axis == "layers" else plots.lines
-        plot(columns, means, xlabel=study.x_axis, ylabel=f"{quantity}, measured", **options)
-    plots.legend(axes[0], panel=figure)
-    return figure
-
-
-def _look(row: str) -> dict[str, Any]:
-    """A model with DropEdge is dashed in the model's colour, and an ablation is dotted."""
-    from minignn import plots
-
-    model = row.removesuffix("-dropedge")
-    if row in plots.COLOURS or row.endswith("layers"):
-        return {}
-    if model in plots.COLOURS:
-        look = plots.look(model)
-        return {**look, "label": f"{look['label']} + DropEdge", "linestyle": "--"}
-    return {"linestyle": ":"}

@@ -1,7 +1,7 @@
 """Numbers to Matplotlib axes. Each plot takes `ax` and returns it. Nothing here computes."""
 
 from minignn.plots.clouds import backdrop, embedding, spectra
-from minignn.plots.curves import against_depth, degree_bins, lines
+from minignn.plots.curves import against_depth, degree_bins, dots, lines
 from minignn.plots.style import COLOURS, FORMATS, GREY, PALETTE, axes, figure, legend, look, save
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "axes",
     "backdrop",
     "degree_bins",
+    "dots",
     "embedding",
     "figure",
     "legend",

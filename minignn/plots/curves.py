@@ -72,6 +72,27 @@ def against_depth(
     return ax
 
 
+def dots(
+    names: Sequence[str],
+    values: ArrayLike,
+    *,
+    ax: Axes | None = None,
+    spread: ArrayLike | None = None,
+    xlabel: str = "",
+    title: str = "",
+    **look: Any,
+) -> Axes:
+    """A dot for each name, from the top down. `spread` has the rows (low, high) of their bars."""
+    ax, places = style.axes(ax, xlabel, title=title), np.arange(len(names))
+    (line,) = ax.plot(np.asarray(values, float), places, linestyle="", **{"marker": "o", **look})
+    if spread is not None:
+        low, high = np.asarray(spread, float)
+        ax.hlines(places, low, high, color=line.get_color(), linewidth=7, alpha=0.3)
+    ax.set_yticks(places, names, parse_math=False)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    return ax
+
+
 def degree_bins(low: Sequence[int] | Dense, series: Series, **options: Any) -> Axes:
     """`lines`, for the bins [low, 2 low) of `analysis.accuracy_by_degree`."""
     ax = lines(np.arange(len(low)), series, **{"xlabel": "degree", **options})

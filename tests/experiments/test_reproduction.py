@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -42,10 +43,11 @@ def test_a_cell_shows_its_runs_its_divergences_and_the_published_figure():
         return {**describe(GCN()), **about, "diverged": None, "test_score": score, **changes}
 
     records = [record(7, 0.1, fingerprint="old"), *map(record, range(3), (0.8, 0.82, 0.84))]
-    records += [record(3, None, diverged="at epoch 2")]
+    records += [record(3, None, diverged="at epoch 2"), record(4, float("nan"))]
     cells = [Cell("", "a", "x", GCN(), published="81.5†"), Cell("", "b", "x", GCN(layers=3))]
     text = as_markdown(STUDIES["depth"], collect([("d", cell) for cell in cells], records))
-    assert "| a | **82.0** ± 2.0 (3), 1 diverged [81.5†] |" in text and "| b | not run |" in text
+    assert "| a | **82.0** ± 2.0 (3), 1 diverged, 1 undefined [81.5†] |" in text
+    assert "| b | not run |" in text
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_a_table_runs_on_any_graph(name, tmp_path, capsys):
     assert "at most 2 epochs" in capsys.readouterr().out
     rows = list(csv.DictReader((tmp_path / f"{name}.csv").read_text("utf-8").splitlines()))
     assert any(row["runs"] == "1" and 0 <= float(row["mean"]) <= 100 for row in rows)
-    assert (tmp_path / f"{name}.svg").exists() == bool(STUDIES[name].x_axis)
+    assert f"<dc:title>{name} " in (tmp_path / f"{name}.svg").read_text("utf-8")
 
 
 def test_the_list_names_everything_and_a_misspelling_gets_a_suggestion(capsys, tmp_path):
@@ -75,13 +77,14 @@ def test_a_figure_is_drawn_by_name(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_shows_gcn_collapsing_and_gcnii_holding(tmp_path, capsys):
+def test_the_demo_tells_its_story_in_three_curves(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0
-    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
-    test = {
-        w[0]: dict(zip(demo.DEPTHS, map(float, w[2:]), strict=True))
-        for w in lines
-        if w[1:2] == ["test"]
-    }
-    assert test["GCN"][64] < 40 and test["GCNII"][64] >= test["GCN"][2] - 2
+    rows = re.findall(r"^(GCN.*?)((?: +[\d.]+){6})$", capsys.readouterr().out, re.M)
+    assert [name for name, _ in rows] == ["GCN", "GCN, identity start", "GCNII"] * 2
+    plain, identity, gcnii, plain_on_train, _, _ = (
+        dict(zip(demo.DEPTHS, map(float, scores.split()), strict=True)) for _, scores in rows
+    )
+    assert plain[64] < 40 and plain_on_train[64] < 40
+    assert identity[64] - plain[64] > (plain[2] - plain[64]) / 2  # most of the collapse
+    assert gcnii[64] > identity[64] and gcnii[64] >= plain[2] - 2
     assert Image.open(tmp_path / "demo.png").width > 1000

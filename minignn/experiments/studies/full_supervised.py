@@ -29,9 +29,10 @@ def cells(data: str) -> Iterator[Cell]:
 STUDY = Study(
     title="Full-supervised node classification",
     method=(
-        "One run on each 48/32/20 split. GCNII and GCNII* have their published settings. "
+        "GCNII and GCNII* have their published settings. "
         "GCN and APPNP borrow GCNII's width, weight decay, epochs and α for the same data set."
     ),
+    split="Each run is on one of the ten 48/32/20 splits.",
     cells=cells,
     datasets=DATASETS,
     laptop_datasets=DATASETS[4:],

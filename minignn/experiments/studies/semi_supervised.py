@@ -37,9 +37,10 @@ def cells(data: str, names: Iterable[str] = PUBLISHED) -> Iterator[Cell]:
 STUDY = Study(
     title="Semi-supervised node classification",
     method=(
-        "The public split, of 20 labels per class. A model has its published settings where there "
-        "are any. ROPTV and the retuned DropEdge have settings chosen on Cora's validation nodes."
+        "A model has its published settings where there are any. "
+        "ROPTV and the retuned DropEdge have settings chosen on Cora's validation nodes."
     ),
+    split="The public split, of 20 labels per class.",
     cells=cells,
     datasets=PLANETOID,
     minutes=10,

@@ -51,6 +51,8 @@ class Study:
     laptop_runs: int = 3
     minutes: float  # roughly, for the laptop defaults on two cores
     finding: str = ""  # what the recorded runs on the paper's data show: the figure's title
+    drawn: tuple[str, ...] = ()  # the rows that the figure draws, if not all of them
+    split: str = ""  # how the paper's data sets are split; printed only if one of them is used
     x_axis: str = ""  # what the columns are, if the table is also drawn as curves
 
 

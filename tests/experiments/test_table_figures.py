@@ -1,0 +1,83 @@
+import statistics
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from minignn.experiments.studies.study import Cell, Study
+from minignn.experiments.table_figures import as_figure
+from minignn.experiments.tables import Result
+from minignn.models import GCN
+
+STUDY = Study(
+    title="Accuracy against depth",
+    method="",
+    cells=lambda data: [],
+    datasets=("planetoid-cora", "planetoid-pubmed"),
+    minutes=1,
+    finding="Depth hurts",
+    x_axis="layers",
+)
+
+
+def results(data="planetoid-cora", row="gcn", deep=(1, 1, 40)):
+    shallow = Cell(data, row, 2, GCN(), published="81.5†")
+    return [
+        Result(shallow, data, [100, 100, 70], 0),
+        Result(Cell(data, row, 4, GCN()), data, [50, 60, 70], 0),
+        Result(Cell(data, row, 8, GCN()), data, list(deep), 0),
+    ]
+
+
+def test_a_curve_has_its_means_a_band_that_is_possible_and_the_published_points():
+    figure = as_figure(STUDY, results())
+    (ax,) = figure.axes
+    ours, published = ax.lines
+    np.testing.assert_array_equal(ours.get_xydata(), [(2, 90), (4, 60), (8, 14)])
+    np.testing.assert_array_equal(published.get_ydata(), [81.5, np.nan, np.nan])
+    band = {(x, round(y, 1)) for x, y in ax.collections[0].get_paths()[0].vertices}
+    assert band == {(2, 72.7), (2, 100), (4, 50), (4, 70), (8, 0), (8, 36.5)}
+    assert "3 runs" in figure.get_supxlabel() and "published" in figure.get_supxlabel()
+
+
+@pytest.mark.parametrize(
+    "shown, title",
+    [
+        (results(), "Depth hurts"),
+        (results() + results("planetoid-pubmed", deep=()), "Depth hurts"),
+        (results("mine.csv"), STUDY.title),
+        (results() + results("mine.csv"), STUDY.title),
+        (results("planetoid-pubmed"), STUDY.title),
+        (results(deep=()), STUDY.title),
+    ],
+)
+def test_the_finding_is_the_title_only_where_it_was_found(shown, title):
+    assert as_figure(STUDY, shown).get_suptitle() == title
+
+
+def test_only_the_chosen_rows_are_drawn():
+    study = replace(STUDY, drawn=("gcn-identity-dropedge",))
+    figure = as_figure(study, results() + results(row="gcn-identity-dropedge"))
+    names = [text.get_text() for text in figure.legends[0].texts]
+    assert names == ["GCN, identity start + DropEdge"]
+
+
+def test_one_point_is_no_curve():
+    assert as_figure(STUDY, results()[:1]) is None
+
+
+def test_a_table_without_an_axis_has_a_dot_for_each_row_and_a_panel_for_each_graph():
+    scores = {"gcn": [80, 82], "gcnii": [84, 85]}
+    cells = [
+        Cell("", row, data, GCN(), published="81.5") for data in STUDY.datasets for row in scores
+    ]
+    shown = [Result(cell, cell.column, scores[cell.row], 1) for cell in cells]
+    figure = as_figure(replace(STUDY, x_axis=""), shown)
+    assert [ax.get_title() for ax in figure.axes] == list(STUDY.datasets)
+    ax = figure.axes[0]
+    published, ours = (list(line.get_xdata()) for line in ax.lines)
+    assert (published, ours) == ([81.5, 81.5], [81, 84.5])
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["GCN", "GCNII"]
+    (low, _), (high, _) = ax.collections[0].get_segments()[0]
+    assert high - low == pytest.approx(2 * statistics.stdev(scores["gcn"]))
+    assert "diverged (4)" in figure.get_supxlabel()

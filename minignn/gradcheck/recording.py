@@ -114,9 +114,9 @@ class Recording:
 
     def __init__(self) -> None:
         self.steps: list[Any] = []
-        self._open: list[tuple[FrameType, Step]] = []
+        self.running: list[tuple[FrameType, Step]] = []
         self._awaited: dict[int, list[tuple[Call, list[Any]]]] = {}  # by the id of backward's code
-        self._snapshot = Snapshots()
+        self.snapshot = Snapshots()
         self._clock = itertools.count(1)
 
     def walk(self) -> Iterator[Any]:
@@ -126,10 +126,10 @@ class Recording:
 
     def _observe(self, frame: FrameType, event: str, result: Any) -> None:
         if event == "call" and _may_be_a_step(frame.f_code.co_filename, frame.f_code.co_flags):
-            self._open += [(frame, step) for step in self._begin(frame)]
+            self.running += [(frame, step) for step in self._begin(frame)]
         elif event == "return":
-            while self._open and self._open[-1][0] is frame:
-                self._finish(self._open.pop()[1], frame, result)
+            while self.running and self.running[-1][0] is frame:
+                self._finish(self.running.pop()[1], frame, result)
 
     def _begin(self, frame: FrameType) -> list[Step]:
         code, values, caller = frame.f_code, frame.f_locals, frame.f_back or frame
@@ -137,16 +137,16 @@ class Recording:
         shared: dict[str, Any] = {
             "code": code,
             "site": Place(caller.f_code.co_filename, caller.f_lineno),
-            "arguments": self._snapshot(arguments),
+            "arguments": self.snapshot(arguments),
             "caller_variables": self._arrays_in(caller),
         }
         calls, bound = self._owners(code, arguments)
         if not calls:  # whether it is a forward call will show when it returns
-            enclosed = self._snapshot({name: values.get(name) for name in code.co_freevars})
+            enclosed = self.snapshot({name: values.get(name) for name in code.co_freevars})
             shared |= {"namespace": frame.f_globals, "enclosed": enclosed}
             return [Call(**shared, started=next(self._clock))]
 
-        given = [self._snapshot(v) for v in arguments.values() if not _is_among(v, bound)]
+        given = [self.snapshot(v) for v in arguments.values() if not _is_among(v, bound)]
         upstream = given[0] if len(given) == 1 else tuple(given)
         steps = [
             BackwardCall(**shared, call=call, upstream=upstream, started=next(self._clock))
@@ -157,14 +157,14 @@ class Recording:
         return list(steps)
 
     def _finish(self, step: Step, frame: FrameType, result: Any) -> None:
-        siblings = self._open[-1][1].children if self._open else self.steps
+        siblings = self.running[-1][1].children if self.running else self.steps
         if isinstance(step, Call):
             if not is_pair(result):  # a mere helper: what it called belongs to its caller
                 siblings += step.children
                 return
             result, step.backward = result
             self._await(step)
-        step.output, step.variables = self._snapshot(result), self._arrays_in(frame)
+        step.output, step.variables = self.snapshot(result), self._arrays_in(frame)
         step.finished = next(self._clock)
         siblings.append(step)
 
@@ -202,7 +202,7 @@ class Recording:
     def _arrays_in(self, frame: FrameType) -> dict[str, Any]:
         if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
             return {}  # the "locals" of a script or a notebook's cell are all of its globals
-        return {name: self._snapshot(v) for name, v in frame.f_locals.items() if is_array(v)}
+        return {name: self.snapshot(v) for name, v in frame.f_locals.items() if is_array(v)}
 
 
 @contextmanager

@@ -1,0 +1,26 @@
+import inspect
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.mutation import applied, in_backward, mutants
+from minignn.engine import identity_map, ops
+
+
+def test_a_mutant_changes_one_place_and_keeps_the_line_numbers():
+    source = "def f(β, x):\n    return (β *\n        x) + 1\n\nlast = 2 * 3\n"
+    found = list(mutants(source))
+    assert {"β / x", "β * x - 1", "β * x", "2"} <= {mutant.after for mutant in found}
+    assert all(mutant.source.splitlines()[4] == "last = 2 * 3" for mutant in found)
+
+
+def test_a_mutated_backward_reaches_its_importers_and_is_put_back():
+    source = Path(inspect.getfile(ops)).read_text("utf-8")
+    own = [m for m in mutants(source, in_backward) if m.function == "identity_map"]
+    mutant = next(m for m in own if m.kind == "transpose dropped")
+    S, W = np.random.default_rng(0).standard_normal((2, 3, 3))
+    Z, backward = identity_map(S, W, beta=0.3)
+    with applied(mutant, ops):
+        same_Z, other_backward = identity_map(S, W, beta=0.3)
+    assert np.array_equal(Z, same_Z) and not np.allclose(backward(S), other_backward(S))
+    assert np.array_equal(identity_map(S, W, beta=0.3)[1](S), backward(S))

@@ -6,9 +6,10 @@ import inspect
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from minignn.course.exercise import Exercise
@@ -65,7 +66,8 @@ def _cells(notebook: Path) -> list[str]:
 
 def run(path: Path, names: Sequence[str]) -> dict[str, Any]:
     """Run a file whole. Of a notebook, run only what `names` need, and so not the lesson."""
-    work = {"__name__": STUDENT, "__file__": str(path)}
+    module = sys.modules[STUDENT] = ModuleType(STUDENT)
+    module.__file__, work = str(path), vars(module)
     if path.suffix == ".ipynb":
         for statement in _needed(list(_statements(path, names)), names):
             exec(statement, work)

@@ -3,7 +3,8 @@
 import argparse
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from textwrap import indent
@@ -15,10 +16,11 @@ from minignn.course import answers
 from minignn.course.display import present
 from minignn.course.exercise import Exercise, catalogue, select
 from minignn.course.marker import Mark
-from minignn.course.processes import SECONDS, mark_files
+from minignn.course.processes import mark_files
 from minignn.errors import InputError
 from minignn.training.outputs import as_text, replacing, require_writable, write_csv
 
+SECONDS, SECONDS_IN_CLASS = 60, 10  # for one answer; a right one takes a twentieth of a second
 BEST_FIRST = ["passed", "flagged", "wrong", "forward changed", "error", "timeout", "not started"]
 
 
@@ -41,7 +43,8 @@ def main(default_folder: Path) -> int:
     option("--csv", type=Path, metavar="FILE", help="write a row for each student and exercise")
     option("--json", action="store_true", help="print one object, for a gradebook")
     option("--exercises", type=Path, metavar="DIR", help="exercises of your own, one file each")
-    option("--timeout", type=float, help=f"seconds for each answer (default: {SECONDS})")
+    limits = f"{SECONDS}, or {SECONDS_IN_CLASS} with --class"
+    option("--timeout", type=float, help=f"seconds for each answer (default: {limits})")
     try:
         return _run(parser.parse_intermixed_args(), default_folder)
     except InputError as error:
@@ -72,7 +75,10 @@ def _run(args: argparse.Namespace, default_folder: Path) -> int:
         code = (path for files in handed_in.values() for path in files if path.suffix != ".csv")
         require_writable(args.csv, *code, *(one.path for one in exercises))
 
-    rows = _mark(exercises, handed_in, args.timeout)
+    usual = SECONDS_IN_CLASS if args.students else SECONDS
+    rows = _mark(
+        exercises, handed_in, lambda one: args.timeout or one.contents.get("SECONDS", usual)
+    )
     if args.csv:
         header = ["student", "exercise", "status", "kind", "hint", "file"]
         write_csv(args.csv, header, map(_cells, rows))
@@ -100,11 +106,16 @@ def _hand_out(exercises: list[Exercise], folder: Path) -> int:
 
 
 def _students(folder: Path) -> dict[str, list[Path]]:
-    handed_in = {}
+    """Each student's files: those in a folder, or one notebook, named after them."""
+    handed_in: dict[str, list[Path]] = defaultdict(list)
     for entry in sorted(folder.iterdir()):
-        if entry.is_dir() and not entry.name.startswith((".", "__")):
-            handed_in[entry.name] = list(answers.files_below(entry))
-        elif entry.suffix in (".py", ".ipynb", ".zip"):
+        if entry.name.startswith(".") or entry.name in ("__MACOSX", "__pycache__"):
+            continue
+        if entry.is_dir():
+            handed_in[entry.name] += answers.files_below(entry)
+        elif entry.suffix == ".ipynb":
+            handed_in[entry.stem].append(entry)
+        elif entry.suffix in (".py", ".zip"):
             print(f"not marked, since it is in no student's folder: {entry.name}", file=sys.stderr)
     if not handed_in:
         raise InputError(f"{folder} needs a folder for each student; for one student, use --folder")
@@ -112,7 +123,9 @@ def _students(folder: Path) -> dict[str, list[Path]]:
 
 
 def _mark(
-    exercises: list[Exercise], handed_in: dict[str, list[Path]], timeout: float | None
+    exercises: list[Exercise],
+    handed_in: dict[str, list[Path]],
+    seconds: Callable[[Exercise], float],
 ) -> list[Row]:
     """A row for each student and exercise. Of several answers to one exercise, the best counts."""
     found = {
@@ -121,7 +134,7 @@ def _mark(
         for exercise, paths in answers.find(exercises, files).items()
     }
     jobs = [(exercise, path) for (_, exercise), paths in found.items() for path in paths]
-    marks = dict(tqdm(mark_files(jobs, timeout), total=len(jobs), leave=False, disable=None))
+    marks = dict(tqdm(mark_files(jobs, seconds), total=len(jobs), leave=False, disable=None))
     rows = []
     for (student, exercise), paths in found.items():
         tried = [Row(student, exercise, marks[exercise, path], str(path)) for path in paths]

@@ -18,8 +18,10 @@ from minignn.errors import InputError, unknown
 from minignn.graph import from_edges, propagation_matrix
 
 Answer = Callable[..., Any]
+Work = dict[str, Any]  # all that a student has defined, by name
 
 BUILT_IN = Path(__file__).parent / "exercises"
+STAGES = Path(__file__).parent / "stages"
 DIVIDER = "# For the marker"
 
 # The nodes, the edges (i, j, weight), whether they are one-way, and then d, k, steps and the shares
@@ -61,18 +63,19 @@ class Task:
     reference: Answer
     make_inputs: Callable[[Case], dict[str, Any]]
     off_limits: tuple[str, ...] = ("minignn.engine", "minignn.models")
+    is_output_fixed: bool = True  # not if the student chooses how to draw random numbers
 
     def inputs(self, case: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """New arrays, and new constants: the reference takes these by keyword only."""
         values = self.make_inputs(Case(case))
-        parameters = inspect.signature(self.reference).parameters.values()
-        arrays = {p.name: values.pop(p.name) for p in parameters if p.kind != p.KEYWORD_ONLY}
+        names = inspect.getfullargspec(self.reference).args
+        arrays = {name: values.pop(name) for name in names}
         return arrays, values
 
 
 @dataclass(frozen=True)
 class Exercise:
-    """The file of an exercise, or of a stage of the assignment, which has a `check` of its own."""
+    """The file of an exercise, or of a stage of the assignment, which has checks of its own."""
 
     path: Path
 
@@ -83,11 +86,11 @@ class Exercise:
     @property
     def function(self) -> str:
         """The function that the student writes: the exercise write_tanh asks for tanh."""
-        return self.name.split("_", 1)[-1]
+        return self.name.removeprefix("write_").removeprefix("debug_")
 
     @property
     def contents(self) -> dict[str, Any]:
-        return _run(self.path)
+        return _run(self.path, self.path.stat().st_mtime_ns)
 
     @property
     def lesson(self) -> int | None:
@@ -95,12 +98,12 @@ class Exercise:
 
     @property
     def is_stage(self) -> bool:
-        return "DEFINES" in self.contents
+        return "CHECKS" in self.contents
 
     @property
     def defines(self) -> list[str]:
         """The names that an answer must define."""
-        return self.contents.get("DEFINES", [self.function])
+        return list(self.contents.get("CHECKS", [self.function]))
 
     @property
     def starter(self) -> Answer:
@@ -129,7 +132,8 @@ class Exercise:
 
 
 @cache
-def _run(path: Path) -> dict[str, Any]:
+def _run(path: Path, version: int) -> dict[str, Any]:
+    """What the file defines. It is run again only when it has been edited."""
     contents = {"__name__": path.stem, "__file__": str(path)}
     exec(compile(path.read_bytes(), path, "exec"), contents)
     return contents
@@ -149,9 +153,10 @@ def load(path: Path) -> Exercise:
 
 
 def catalogue(folder: Path | None = None) -> dict[str, Exercise]:
-    """The course's exercises by name, lesson by lesson, and then a lecturer's own in `folder`."""
+    """The course's exercises by name, lesson by lesson; then the stages; then those in `folder`."""
     exercises = [Exercise(path) for path in BUILT_IN.glob("*.py")]
     exercises.sort(key=lambda one: (one.lesson or 99, one.name.startswith("debug"), one.name))
+    exercises += [Exercise(path) for path in sorted(STAGES.glob("stage*.py"))]
     exercises += [load(path) for path in sorted(folder.glob("*.py"))] if folder else []
     return {exercise.name: exercise for exercise in exercises}
 

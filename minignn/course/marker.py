@@ -3,6 +3,7 @@
 import io
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from html import escape
@@ -14,8 +15,8 @@ import numpy as np
 
 from minignn.course.compare import as_dense, same
 from minignn.course.display import present
-from minignn.course.exercise import CASES, TYPICAL, Answer, Exercise, Task, catalogue, load
-from minignn.course.shortcuts import shortcut
+from minignn.course.exercise import CASES, TYPICAL, Answer, Exercise, Task, Work, catalogue, load
+from minignn.course.shortcuts import functions_run, shortcut
 from minignn.errors import InputError, unknown
 from minignn.gradcheck import check_gradients
 
@@ -40,7 +41,7 @@ class Mark:
         if self.wrong and not lines:
             lines.append(f"wrong gradient for: {', '.join(self.wrong)}")
         if self.hint and self.hint not in "".join(lines):
-            lines.append(f"hint: {self.hint}")
+            lines.append(self.hint if self else f"hint: {self.hint}")
         if self.smallest_input:
             lines.append("smallest failing input:")
             lines += [f"  {name} = {value}" for name, value in self.smallest_input.items()]
@@ -68,7 +69,7 @@ def mark(answer: Answer | str, exercise: str | Path | None = None) -> Mark:
     if name not in known and not name.endswith(".py"):
         raise unknown("exercise", name, known)
     chosen = known.get(name) or load(Path(name))
-    work = vars(sys.modules["__main__"]) if isinstance(answer, str) else {chosen.function: answer}
+    work = sys._getframe(1).f_globals if isinstance(answer, str) else {chosen.function: answer}
 
     result = judge(chosen, work)
     headline = f"{chosen.name}: {result.status}"
@@ -80,19 +81,46 @@ def mark(answer: Answer | str, exercise: str | Path | None = None) -> Mark:
     return result
 
 
-def judge(exercise: Exercise, work: dict[str, Any]) -> Mark:
+def judge(exercise: Exercise, work: Work) -> Mark:
     """The mark for what a student has defined. Nothing that their code prints gets out."""
-    if absent := [name for name in exercise.defines if not callable(work.get(name))]:
-        if exercise.is_stage:
-            return Mark("not started", f"Still to define: {', '.join(absent)}.")
+    if exercise.is_stage:
+        return _judge_stage(exercise.contents["CHECKS"], work)
+    if not callable(answer := work.get(exercise.function)):
         return Mark("error", f"The answer must define the function {exercise.function}.")
+    return _quietly(judge_backward, exercise.task, answer)
+
+
+def _quietly(check: Callable[..., Mark], *arguments: Any) -> Mark:
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         try:
-            if exercise.is_stage:
-                return exercise.contents["check"](work)
-            return judge_backward(exercise.task, work[exercise.function])
+            return check(*arguments)
         except (Exception, SystemExit) as error:
             return from_error(error)
+
+
+def _judge_stage(checks: dict[str, Callable[[Work], Mark]], work: Work) -> Mark:
+    """Check each part that the student has written, and stop at the first that fails."""
+    remarks, to_write = [], []
+    for name, check in checks.items():
+        is_stand_in = getattr(work.get(name), "__module__", "").startswith("minignn.")
+        is_written = callable(work.get(name)) and not is_stand_in
+        result = _quietly(check, work) if is_written else Mark("not started")
+        if result.status == "not started":
+            to_write.append(name)
+        elif result:
+            remarks += [f"{name} is right.", result.hint]
+        else:
+            status = "wrong" if result.status == "forward changed" else result.status
+            return replace(result, status=status, hint=f"{name}: {result.hint}")
+    remarks += [f"Still to write: {', '.join(to_write)}."] if to_write else []
+    return Mark("not started" if to_write else "passed", " ".join(filter(None, remarks)))
+
+
+def borrowing(run: Callable[[], Any], module: str) -> Mark:
+    """For an answer that is right: flagged if `run()` has this module do the work."""
+    if used := [name for name in functions_run(run) if name.startswith(module)]:
+        return Mark("flagged", f"It calls {used[0]}. Write your own.", "library")
+    return Mark("passed")
 
 
 def judge_backward(task: Task, answer: Answer) -> Mark:
@@ -123,13 +151,18 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
     try:
         arrays, constants = task.inputs(case)
         report = check_gradients(answer, *arrays.values(), constants=constants, names=list(arrays))
-        if report.fault is None:
+        if error := getattr(report, "error", None):
+            return replace(from_error(error), report=str(report))
+        if report.fault is None and task.is_output_fixed:
             output, expected = output_of(answer), output_of(task.reference)
             if np.shape(output) != np.shape(expected) or not same(output, expected, 1e-9):
-                hint = "The forward pass does not compute the formula that was set. Mend it first."
+                hint = "The forward pass does not compute the formula that was set. On the input "
+                hint += f"below it gives {plain(output)}, and should give {plain(expected)}."
                 return Mark("forward changed", hint)
     except (Exception, SystemExit) as error:
         return from_error(error)
+    if absent := tuple(array.name for array in report.arrays if array.verdict == "no gradient"):
+        return Mark("wrong", "backward returns None in place of a gradient.", "term", absent)
     if report.mistake is None:  # a case that sits on a kink is no evidence either way
         return Mark("passed" if report.ok else "unchecked", report=str(report))
     wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
@@ -139,14 +172,15 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
 def from_error(error: BaseException) -> Mark:
     """For code that raised: the error in one line, with its place in the student's code."""
     message = " ".join(str(error).split())[:_PRINTED]
-    if isinstance(error, NotImplementedError) and not message:
-        return Mark("not started")
-    place = ""
+    place, module = "", ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__") == STUDENT:
+        module = frame.f_globals.get("__name__", "")
+        if module == STUDENT:
             place = f"{Path(frame.f_code.co_filename).name}, line {line}: "
-        elif frame.f_globals.get("__name__") == "__main__":  # a notebook's cell has no name
+        elif module == "__main__":  # a notebook's cell has no name
             place = f"in {frame.f_code.co_name}, line {line}: "
+    if isinstance(error, NotImplementedError) and not module.startswith(("numpy.", "scipy.")):
+        return Mark("not started")
     if isinstance(error, SyntaxError):
         place, message = f"{Path(error.filename or '').name}, line {error.lineno}: ", error.msg
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
@@ -155,14 +189,14 @@ def from_error(error: BaseException) -> Mark:
 
 def _with_input(result: Mark, task: Task, answer: Answer, case: int) -> Mark:
     arrays, constants = task.inputs(case)
-    inputs = {name: _plain(value) for name, value in (arrays | constants).items()}
+    inputs = {name: plain(value) for name, value in (arrays | constants).items()}
     with redirect_stdout(io.StringIO()) as text, suppress(Exception, SystemExit):
         output, backward = answer(*arrays.values(), **constants)
         backward(np.ones_like(output))
     return replace(result, smallest_input=inputs, printed=text.getvalue()[:_PRINTED])
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """An input as JSON can hold it."""
     if isinstance(value, np.random.Generator):
         return "a random generator"

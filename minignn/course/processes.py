@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -19,7 +19,7 @@ from minignn.course.marker import Mark, from_error, judge
 
 Job = tuple[Exercise, Path]
 
-SECONDS, GIGABYTES = 10, 2  # for one answer; a right one takes a twentieth of a second
+GIGABYTES = 2  # for one answer
 
 
 def mark_file(exercise: Exercise, path: Path) -> Mark:
@@ -30,7 +30,9 @@ def mark_file(exercise: Exercise, path: Path) -> Mark:
     return judge(exercise, work)
 
 
-def mark_files(jobs: Sequence[Job], timeout: float | None) -> Iterator[tuple[Job, Mark]]:
+def mark_files(
+    jobs: Sequence[Job], seconds: Callable[[Exercise], float]
+) -> Iterator[tuple[Job, Mark]]:
     """Each job's mark as it arrives, with one process running on each core."""
     from joblib import cpu_count  # here, so that the new processes need not import it
 
@@ -41,7 +43,8 @@ def mark_files(jobs: Sequence[Job], timeout: float | None) -> Iterator[tuple[Job
     try:
         while waiting or running:
             while waiting and len(running) < cores:
-                running.append(_Attempt(context, waiting.pop(), timeout))
+                job = waiting.pop()
+                running.append(_Attempt(context, job, seconds(job[0])))
             wait([attempt.pipe for attempt in running], 0.05)
             for attempt in list(running):
                 if (result := attempt.result()) is not None:
@@ -54,8 +57,8 @@ def mark_files(jobs: Sequence[Job], timeout: float | None) -> Iterator[tuple[Job
 
 
 class _Attempt:
-    def __init__(self, context: Any, job: Job, timeout: float | None) -> None:
-        self.job, self.limit = job, timeout or job[0].contents.get("SECONDS", SECONDS)
+    def __init__(self, context: Any, job: Job, limit: float) -> None:
+        self.job, self.limit = job, limit
         self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.pipe, far_end = context.Pipe(duplex=False)
         self.process = context.Process(target=_work, args=(*job, self.scratch.name, far_end))

@@ -36,8 +36,8 @@ def shortcut(task: Task, answer: Answer) -> tuple[str, str] | None:
     arrays, constants = task.inputs(TYPICAL)
     called = functions_run(lambda: _gradient(answer, arrays, constants))
     for name in called:
-        # Using one of the library's forward passes is fair.
-        is_backward = name.endswith((".backward", ".dropout.<locals>.mask"))
+        # The library's backward passes are inner functions. Using a forward pass alone is fair.
+        is_backward = "<locals>" in name and not name.endswith(("comp>", "<genexpr>"))
         if name.startswith(_AUTOGRAD) or (is_backward and name.startswith(task.off_limits)):
             return "library", f"The gradient comes from {name.split('.<')[0]}. Derive your own."
 

@@ -1,0 +1,36 @@
+"""The loss."""
+
+import numpy as np
+
+from minignn import engine
+from minignn.course.compare import same
+from minignn.course.exercise import Task, Work
+from minignn.course.marker import Mark, judge_backward
+
+LOSS = Task(
+    engine.softmax_cross_entropy,
+    lambda case: {
+        "logits": case.normal(case.n, case.k),
+        "labels": case.rng.integers(case.k, size=case.n),
+        "nodes": case.rng.permutation(case.n)[: case.n // 2 + 1],
+    },
+)
+
+
+def check_loss(work: Work) -> Mark:
+    answer = work["softmax_cross_entropy"]
+    if not (result := judge_backward(LOSS, answer)):
+        return result
+    logits, nodes = np.array([[1000.0, 0], [-1000, -2000], [0, 0]]), np.array([0, 1])
+    labels = np.array([1, 0, -1])  # in training, a node outside `nodes` may have no label
+    with np.errstate(all="ignore"):
+        loss, backward = answer(logits.copy(), labels=labels, nodes=nodes)
+        if same(loss, 500) and same(backward(1.0), [[0.5, -0.5], [0, 0], [0, 0]]):
+            return result
+    hint = f"Large logits break it: the loss here is 500, and it gives {loss:g}. Subtract each "
+    hint += "row's maximum, and find log p without finding p first."
+    shown = {"logits": logits.tolist(), "labels": labels.tolist(), "nodes": nodes.tolist()}
+    return Mark("wrong", hint, "not finite", (), shown)
+
+
+CHECKS = {"softmax_cross_entropy": check_loss}

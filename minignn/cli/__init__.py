@@ -1,13 +1,18 @@
 """The `minignn` command. Each subcommand imports the library only once it runs."""
 
 import argparse
+import io
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from minignn import __version__
 from minignn.cli import demo, diagnose, explain, explore, info, models, predict, reproduce, train
+from minignn.cli.supervisor import supervised
 from minignn.errors import InputError, unknown
+from minignn.processes import memory_limit
 
 # Each module has a docstring for the help, add_arguments(parser) and run(args).
 COMMANDS = {
@@ -47,12 +52,44 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake gets one line on standard error, and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe has no "Ł"
     try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        if argv is not None:  # called from Python, whose process is not ours to manage
+            return _run(list(argv))
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are deleted
+        return supervised(lambda: _run(sys.argv[1:]))
+    except MemoryError:
+        limit, whose = memory_limit()
+        problem = f"ran out of memory, of which {whose} {limit / 1e9:,.2f} GB"
+        print(f"minignn: {problem}; use a smaller model or graph, or allow more", file=sys.stderr)
+        return 2
+
+
+def _run(argv: list[str]) -> int:
+    try:
+        args = _parse(argv)
         COMMANDS[args.command].run(args)
+        _flush()
+    except BrokenPipeError:  # as in `minignn models | head -1`
+        _discard_output()
+        return 141
     except (InputError, OSError) as error:
         print(f"minignn: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:  # a full disk or a closed pipe
+        _discard_output()
+        raise
+
+
+def _discard_output() -> None:
+    """Otherwise Python tries again to write what is left as it exits, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from minignn.errors import InputError
 
 if TYPE_CHECKING:
-    from minignn.models import Base
+    from minignn.models import Model
 
 _COMMON = {
     "layers": (int, "depth"),
@@ -21,16 +21,18 @@ _COMMON = {
 }
 
 
-def add_model_arguments(parser: ArgumentParser, default: str = "gcnii") -> None:
+def add_model_arguments(parser: ArgumentParser, default: str | None = "gcnii") -> None:
+    """With no `default`, the command chooses a model for a user's graph."""
     group = parser.add_argument_group(
         "model", "Settings left out are the published ones for the data set, or else the defaults."
     )
     group.add_argument(
         "--model",
         default=default,
-        type=str.lower,
+        type=lambda name: name if _is_own(name) else name.lower(),
         metavar="NAME",
-        help=f"default {default}; 'minignn models' lists them",
+        help="one that 'minignn models' lists, or your own, as my_file.py:MyModel; default "
+        + (default or "gcnii, or for your own graph the best of a few quick ones"),
     )
     for name, (kind, meaning) in _COMMON.items():
         option = f"--{name.replace('_', '-')}"
@@ -44,16 +46,32 @@ def add_model_arguments(parser: ArgumentParser, default: str = "gcnii") -> None:
     )
 
 
-def build_model(args: Namespace) -> "Base":
+def build_model(args: Namespace) -> "Model":
     from minignn.experiments.presets import preset
+    from minignn.training.own_models import build_own, import_class
 
+    if model_file(args):
+        return build_own(import_class(args.model), **given_settings(args))
+    return preset(args.model or "gcnii", args.data, **given_settings(args))
+
+
+def model_file(args: Namespace) -> str | None:
+    """The user's own file that --model names, if it does. No output may replace it."""
+    return args.model.rsplit(":", 1)[0] if args.model and _is_own(args.model) else None
+
+
+def given_settings(args: Namespace) -> dict[str, Any]:
     settings = {name: getattr(args, name) for name in _COMMON if getattr(args, name) is not None}
     for assignment in args.set:
         name, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
         settings[name.replace("-", "_")] = _value(text)
-    return preset(args.model, args.data, **settings)
+    return settings
+
+
+def _is_own(name: str) -> bool:
+    return ":" in name or name.endswith(".py")
 
 
 def _value(text: str) -> Any:

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from minignn.cli.data_options import add_data_arguments, print_notes
+from minignn.cli.model_options import model_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", required=True, metavar="FILE.csv", help="gets id, class and probabilities"
     )
+    parser.add_argument("--model", metavar="FILE.py:CLASS", help="if the model is your own")
     parser.add_argument(
         "--layer",
         type=int,
@@ -23,9 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from minignn.training import load_model
     from minignn.training.outputs import require_writable
+    from minignn.training.own_models import import_class
 
-    require_writable(args.out, args.model_file, args.data, args.nodes)
-    predictor = load_model(args.model_file)
+    require_writable(args.out, args.model_file, args.data, args.nodes, model_file(args))
+    predictor = load_model(args.model_file, import_class(args.model) if args.model else None)
     data = predictor.read(args.data, nodes=args.nodes, weights=args.weights)
     if args.layer is None:
         predictor.write_predictions(args.out, data)

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 from minignn.cli.data_options import add_data_arguments, load_data, print_notes
-from minignn.cli.model_options import add_model_arguments, build_model
+from minignn.cli.model_options import add_model_arguments, build_model, given_settings, model_file
 from minignn.errors import Diverged, InputError, require_count
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
     require_count("seed", args.seed, least=0)
     model = build_model(args)
     if args.save is not None:
-        require_writable(args.save, args.data, args.nodes)
+        require_writable(args.save, args.data, args.nodes, model_file(args))
     data = load_data(args)
     if data.n_classes == 1:
         raise InputError(f"every label in {data.name} is the same; label a second class")
@@ -55,7 +55,8 @@ def run(args: Namespace) -> None:
             raise Diverged(f"seed {record['seed']}: {record['diverged']}")
     if args.save:
         best = max(records, key=lambda record: record["val_score"])
-        save_model(args.save, Predictor.of(model, best["measures"]["_params"], data))
+        predictor = Predictor.of(model, best["measures"]["_params"], data, best["split"])
+        save_model(args.save, predictor, **given_settings(args))
         print(f"saved the model of seed {best['seed']} to {args.save}", file=sys.stderr)
 
     scores = [record["test_score"] for record in records]

@@ -1,6 +1,7 @@
 """Finished runs, kept as one line of JSON each."""
 
 import json
+import math
 import os
 from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ _ALWAYS: dict[str, Any] = {
 _IF_FINISHED = dict.fromkeys(
     ["epochs", "best_epoch", "seconds", "train_score", "val_score", "test_score"], int | float
 )
+_MAY_BE_NAN = ("val_score", "test_score")  # with no nodes to score; JSON has null for that
 
 
 def describe(model: Model) -> Record:
@@ -71,6 +73,7 @@ def read_records(path: str | Path) -> list[Record]:
                 f"{path}, line {number}: not a run recorded in format {FORMAT}; "
                 "name another file, or upgrade minignn if a newer version wrote it"
             )
+        record |= {key: math.nan for key in _MAY_BE_NAN if record.get(key, 0) is None}
         if key := _damaged_key(record):
             raise InputError(
                 f"{path}, line {number}: the record's {key!r} is missing or damaged; "
@@ -104,6 +107,7 @@ def _is_identity(value: object) -> bool:
 
 def append_record(path: Path, record: Record) -> None:
     """Put one record on the disk, on a line of its own even after a line that was cut short."""
+    record = record | {key: None for key in _MAY_BE_NAN if math.isnan(record.get(key, 0))}
     line = json.dumps(record, default=lambda x: x.tolist()).encode() + b"\n"
     try:
         with path.open("a+b") as file:

@@ -38,7 +38,11 @@ def repeat(
 
 
 def sweep(
-    jobs: Iterable[Job], records: str | Path | None = None, *, workers: int | None = None
+    jobs: Iterable[Job],
+    records: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    progress: bool = True,
 ) -> list[Record]:
     """A record for each job, in order. Jobs already in the file `records` are not run again.
 
@@ -59,8 +63,9 @@ def sweep(
     answers = {task: _recorded(header, done[_key(header)]) for task, header in headers.items()}
     todo = [task for task in distinct if answers[task] is None]
 
-    finished = run_all([distinct[task] for task in todo], workers)
-    for i, result in tqdm(finished, total=len(todo), unit="run", leave=False, disable=None):
+    finished = run_all([distinct[task] for task in todo], workers, progress)
+    hidden = None if progress else True  # None hides the bar unless there is a terminal
+    for i, result in tqdm(finished, total=len(todo), unit="run", leave=False, disable=hidden):
         record = answers[todo[i]] = headers[todo[i]] | result
         if file is not None:
             earlier = done[_key(record)]

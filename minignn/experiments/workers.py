@@ -46,7 +46,7 @@ def by_name(measures: Iterable[Measure]) -> dict[str, Measure]:
     return named
 
 
-def run_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, Record]]:
+def run_all(jobs: list[Job], workers: int | None, progress: bool) -> Iterator[tuple[int, Record]]:
     """Each job's index and result, as it ends."""
     from joblib import Parallel, delayed
     from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -64,8 +64,9 @@ def run_all(jobs: list[Job], workers: int | None) -> Iterator[tuple[int, Record]
         initializer=_start_worker,
         initargs=(os.getpid(), None if only_ours else uuid.uuid4()),
     )
+    progress = progress and workers == 1  # several bars of epochs would write over one another
     try:
-        yield from parallel(delayed(_run)(i, job, workers == 1) for i, job in enumerate(jobs))
+        yield from parallel(delayed(_run)(i, job, progress) for i, job in enumerate(jobs))
     except TerminatedWorkerError:
         raise InputError(
             "a worker process was killed, most likely for lack of memory; "

@@ -1,20 +1,55 @@
 """A trained model with all that it takes to apply it to a graph."""
 
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minignn.arrays import Dense, Params
-from minignn.datasets import Dataset, load
+from minignn.arrays import Dense, Indices, Params
+from minignn.datasets import Dataset, Split, load
 from minignn.datasets.columns import Column
 from minignn.datasets.recipe import Recipe
+from minignn.datasets.splits import PARTS
 from minignn.errors import InputError
 from minignn.graph import is_symmetric
 from minignn.models import Model
 from minignn.training.apply import node_outputs
 from minignn.training.outputs import as_text, write_csv
+
+
+class TrainingSplit(NamedTuple):
+    """What each node was used for. It holds no ids or labels, since a saved model gets shared."""
+
+    graph: str  # a hash by which to know the graph again
+    parts: Indices  # for each node, in the order of the ids: its place in PARTS, or -1
+
+    @classmethod
+    def of(cls, data: Dataset, split: Split) -> "TrainingSplit":
+        parts = np.full(data.n_nodes, -1, np.int8)
+        for k, part in enumerate(PARTS):
+            parts[getattr(split, part)] = k
+        graph, order = _hash_and_order(data)
+        return cls(graph, parts[order])
+
+    def column(self, data: Dataset) -> list[str] | None:
+        """Each node's part, or None if this is another graph, where the ids mean other nodes."""
+        if data.n_nodes != len(self.parts):
+            return None
+        graph, order = _hash_and_order(data)
+        names = [*PARTS, ""]
+        return [names[k] for k in self.parts[np.argsort(order)]] if graph == self.graph else None
+
+
+def _hash_and_order(data: Dataset) -> tuple[str, Indices]:
+    """A hash of the ids and their degrees, whatever order the files list them in."""
+    order = np.array(sorted(range(data.n_nodes), key=data.node_ids.__getitem__))
+    ids = "\n".join(sorted(data.node_ids)).encode(errors="backslashreplace")
+    degrees = np.diff(data.adjacency.indptr)[order].astype("<i8")
+    return hashlib.sha256(ids + degrees.tobytes()).hexdigest()[:16], order
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +62,22 @@ class Predictor:
     is_multilabel: bool
     n_features: int
     recipe: Recipe = field(repr=False)
+    split: TrainingSplit | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, model: Model, params: Params, data: Dataset) -> "Predictor":
-        """From a model and the parameters that it learned on `data`."""
+    def of(
+        cls, model: Model, params: Params, data: Dataset, split: int | None = None
+    ) -> "Predictor":
+        """From a model and the parameters that it learned on `data`.
+
+        If the data set has several splits, `split` says which one `write_predictions` is to show.
+        """
+        split = 0 if len(data.splits) == 1 else split
+        used = None if split is None else TrainingSplit.of(data, data.splits[split])
         directed = data.recipe.directed or not is_symmetric(data.adjacency)
         recipe = replace(data.recipe, directed=directed)
-        return cls(model, params, [*data.class_names], data.is_multilabel, data.n_features, recipe)
+        names = [*data.class_names]
+        return cls(model, params, names, data.is_multilabel, data.n_features, recipe, used)
 
     def read(
         self, source: Any, *, nodes: str | Path | None = None, weights: Column | None = None
@@ -53,16 +97,19 @@ class Predictor:
         return self._outputs(data, layer)
 
     def write_predictions(self, path: str | Path, data: Dataset) -> None:
-        """CSV of id, class and a probability for each class. Several labels are joined by "|"."""
-        p, names = self.probabilities(data), np.array(self.class_names, object)
-        classes = (
-            ["|".join(names[row > 0.5]) for row in p]
-            if self.is_multilabel
-            else names[p.argmax(axis=1)]
-        )
-        rows = zip(data.node_ids, classes, p, strict=True)
-        cells = ([as_text(node), as_text(name), *map(str, row)] for node, name, row in rows)
-        write_csv(path, ["id", "class", *(f"p_{name}" for name in names)], cells)
+        """CSV of id, class, each class's probability, and the known label and split, if any."""
+        p = self.probabilities(data)
+        predicted = p > 0.5 if self.is_multilabel else p.argmax(axis=1)
+        columns: dict[str, Iterable[str]] = {
+            "id": map(as_text, data.node_ids),
+            "class": _named(predicted, self.class_names),
+            **{f"p_{name}": map(str, p[:, k]) for k, name in enumerate(self.class_names)},
+        }
+        if data.labelled.any():
+            columns["known_label"] = _named(data.labels, data.class_names)
+        if parts := self.split and self.split.column(data):
+            columns["split"] = parts
+        write_csv(path, list(columns), zip(*columns.values(), strict=True))
 
     def write_embeddings(self, path: str | Path, data: Dataset, layer: int) -> None:
         """CSV of id and a column for each of the layer's outputs."""
@@ -96,3 +143,11 @@ class Predictor:
                 f"{data.name} has {data.n_features:,} features and the model takes "
                 f"{self.n_features:,}; give it the features that it was trained on"
             )
+
+
+def _named(labels: Dense, class_names: Sequence[str]) -> Iterable[str]:
+    """Each node's class, or "" for -1. Several labels are joined by "|"."""
+    if labels.ndim == 2:
+        return (as_text("|".join(compress(class_names, row == 1))) for row in labels)
+    names = [*map(as_text, class_names), ""]
+    return (names[label] for label in labels)

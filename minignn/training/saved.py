@@ -1,58 +1,122 @@
-"""A Predictor as one .npz file with no pickles. docs/your-graph.md describes the format."""
+"""A Predictor as one .npz file with no pickles. docs/training.md describes the format."""
 
+import copy
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from minignn.arrays import Dense, Params
 from minignn.datasets.npz import read_arrays
 from minignn.datasets.recipe import Recipe
 from minignn.errors import InputError
-from minignn.models import MODELS, build, name_of
+from minignn.graph import from_edges
+from minignn.models import MODELS, Model, build, name_of
 from minignn.training.outputs import replacing
-from minignn.training.predictor import Predictor
+from minignn.training.own_models import build_own, plain_settings
+from minignn.training.predictor import Predictor, TrainingSplit
 
 FORMAT = 2
 
 _REMEDY = "give a file written by 'minignn train --save'"
 
 
-def save_model(path: str | Path, predictor: Predictor) -> None:
-    """Write the file in one step, so that an interruption leaves any earlier one whole."""
-    name = name_of(predictor.model)
-    if name not in MODELS:
-        raise InputError(f"{name} is not in MODELS, so it could not be loaded; add it there")
+def save_model(path: str | Path, predictor: Predictor, /, **arguments: Any) -> None:
+    """Write the file in one step, so that an interruption leaves any earlier one whole.
+
+    A class of your own is saved without its code. Give as `arguments` any that its constructor
+    took and did not keep as attributes of the same name.
+    """
+    model, params = predictor.model, predictor.params
     about = {
         "format": FORMAT,
-        "model": name,
-        "settings": asdict(predictor.model),  # type: ignore[call-overload]
+        "model": name_of(model),
+        "settings": plain_settings(model) | arguments,
         "class_names": predictor.class_names,
         "is_multilabel": predictor.is_multilabel,
         "n_features": predictor.n_features,
         "recipe": asdict(predictor.recipe),
     }
-    arrays = {f"params/{key}": value for key, value in predictor.params.items()}
-    arrays["minignn"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    arrays = {f"params/{key}": value for key, value in params.items()}
+    if predictor.split is not None:
+        about["trained_on"], arrays["split"] = predictor.split
+    text = json.dumps(about)
+    if name_of(model) not in MODELS:
+        arrays["trial"] = _trial(model, params, predictor.n_features)
+        rebuilt = build_own(type(model), **json.loads(text)["settings"])
+        if not _repeats(arrays["trial"], rebuilt, params, predictor.n_features):
+            raise InputError(
+                f"{name_of(model)} cannot be rebuilt from its plain attributes, so it could not "
+                "be loaded; give save_model the arguments that its constructor took"
+            )
+    arrays["minignn"] = np.frombuffer(text.encode(), np.uint8)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def load_model(path: str | Path) -> Predictor:
-    """Open a saved model. Nothing in the file is run."""
+def load_model(path: str | Path, cls: type | None = None) -> Predictor:
+    """Open a saved model. Nothing in the file is run, so a model of your own needs its `cls`."""
     arrays = read_arrays(Path(path).expanduser(), _REMEDY)
+    params = {key[7:]: value for key, value in arrays.items() if key.startswith("params/")}
     try:
-        about = json.loads(arrays.pop("minignn").tobytes())
+        about = json.loads(arrays["minignn"].tobytes())
         if about["format"] > FORMAT:
             raise InputError(f"it is in format {about['format']}; upgrade minignn to open it")
-        model = build(about["model"], **about["settings"])
-        params = {key.removeprefix("params/"): value for key, value in arrays.items()}
-        shapes = model.shapes(about["n_features"], len(about["class_names"]))
-        if shapes != {key: value.shape for key, value in params.items()}:
-            raise InputError(f"its parameters do not fit its settings; {_REMEDY}")
+        if "." in about["model"] or cls is not None:
+            model = _own_model(about, params, cls, arrays.get("trial"))
+        else:
+            model = _built_in_model(about, params)
         meaning = {key: about[key] for key in ("class_names", "is_multilabel", "n_features")}
-        return Predictor(model, params, **meaning, recipe=Recipe(**about["recipe"]))
+        split = TrainingSplit(about["trained_on"], arrays["split"]) if "split" in arrays else None
+        return Predictor(model, params, **meaning, recipe=Recipe(**about["recipe"]), split=split)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} is not a saved model; {_REMEDY}") from None
+
+
+def _built_in_model(about: dict[str, Any], params: Params) -> Model:
+    model = build(about["model"], **about["settings"])
+    shapes = model.shapes(about["n_features"], len(about["class_names"]))
+    if shapes != {key: value.shape for key, value in params.items()}:
+        raise InputError(f"its parameters do not fit its settings; {_REMEDY}")
+    return model
+
+
+def _own_model(
+    about: dict[str, Any], params: Params, cls: type | None, trial: Dense | None
+) -> Model:
+    if trial is None:
+        raise InputError(f"it holds minignn's {about['model']}; leave out --model")
+    module, _, name = about["model"].partition(".")
+    if cls is None:
+        file = "my_file" if module == "__main__" else module
+        raise InputError(
+            f"it holds a model of your own; give its class, as --model {file}.py:{name}"
+        )
+    model = build_own(cls, **about["settings"])
+    if not _repeats(trial, model, params, about["n_features"]):
+        raise InputError(
+            f"{cls.__name__} does not compute what {name} did when it was saved; "
+            "give the class as it was then, or train it again"
+        )
+    return model
+
+
+def _trial(model: Model, params: Params, n_features: int) -> Dense:
+    """The logits on a small fixed graph, by which an edit to a user's class is noticed."""
+    A = from_edges([(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (1, 3)], 6)
+    X = np.sin(np.arange(6 * n_features)).reshape(6, n_features)
+    try:
+        model = copy.deepcopy(model)
+        return np.asarray(model.forward(params, X, model.operator(A))[0])
+    except Exception:  # the class may suit one graph only
+        return np.zeros(0)
+
+
+def _repeats(trial: Dense, model: Model, params: Params, n_features: int) -> bool:
+    again = _trial(model, params, n_features)
+    tolerance = 1e-4 * np.abs(trial).max(initial=0)
+    return again.shape == trial.shape and np.allclose(again, trial, 0, tolerance, equal_nan=True)

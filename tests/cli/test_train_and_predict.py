@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,24 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minignn.cli import main
 from minignn.training import load_model
 
 GRAPH = "edges.csv --nodes nodes.csv"
 TRAIN = f"train {GRAPH} --label club --model gcn --epochs 30 --jobs 1"
-
-
-@pytest.fixture
-def minignn(tmp_path, monkeypatch, capsys):
-    """Run a command in a folder that holds the example, and return what it printed."""
-    shutil.copytree(Path(__file__).parents[2] / "data" / "example", tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        assert main(command.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def rows(path):
@@ -56,11 +41,11 @@ def test_predictions_and_embeddings_come_back_by_id(minignn):
     minignn(f"{TRAIN} --save model")
     minignn(f"predict model {GRAPH} --out out.csv")
     header, *predicted = rows("out.csv")
-    assert header == ["id", "class", "p_astronomy", "p_chess", "p_rowing"]
+    assert header == ["id", "class", "p_astronomy", "p_chess", "p_rowing", "split"]
     known = {row[0]: row[-1] for row in rows("nodes.csv")[1:]}
     assert [row[0] for row in predicted] == list(known)
     assert np.mean([known[node] == club for node, club, *_ in predicted if known[node]]) > 0.6
-    np.testing.assert_allclose(np.array([row[2:] for row in predicted], float).sum(1), 1, 1e-5)
+    np.testing.assert_allclose(np.array([row[2:5] for row in predicted], float).sum(1), 1, 1e-5)
     minignn(f"predict model {GRAPH} --layer 1 --out one.csv")
     minignn(f"predict model {GRAPH} --layer -2 --out same.csv")
     assert np.shape(rows("one.csv")) == (121, 17) and rows("one.csv") == rows("same.csv")

@@ -153,3 +153,12 @@ def test_presets_build_and_can_be_overridden():
         layers=4, hidden=256, lam=0.6, dropout=0.7
     )
     assert preset("gcnii", "my-file.csv") == GCNII()
+
+
+def test_a_score_with_no_nodes_is_null_in_the_file_and_nan_in_python(tmp_path, trained):
+    data = replace(KARATE, splits=[replace(KARATE.splits[0], val=[], test=[])])
+    for _ in range(2):
+        [record] = sweep([Job(QUICK, data)], tmp_path / "runs.jsonl", workers=1)
+        assert np.isnan([record["val_score"], record["test_score"]]).all()
+    assert '"val_score": null, "test_score": null' in (tmp_path / "runs.jsonl").read_text()
+    assert trained == [0]

@@ -126,8 +126,13 @@ def test_several_labels_get_a_probability_each(tmp_path, rng):
     data = from_arrays([(0, 1)], rng.random((20, 3)), rng.integers(0, 2, (20, 4)))
     predictor = trained(GCN(), data)
     predictor.write_predictions(tmp_path / "out.csv", data)
-    for _, classes, *p in list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1:]:
+    known_labels = []
+    for _, classes, *p, known, _ in list(
+        csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    )[1:]:
         assert classes == "|".join(str(k) for k in range(4) if float(p[k]) > 0.5)
+        known_labels.append([int(str(k) in known.split("|")) for k in range(4)])
+    assert known_labels == data.labels.tolist()
     with pytest.raises(InputError, match="has 2 features and the model takes 3"):
         predictor.probabilities(from_arrays([(0, 1)], np.eye(2)))
 

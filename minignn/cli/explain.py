@@ -2,12 +2,36 @@
 
 from argparse import ArgumentParser, Namespace
 
+from minignn.cli.data_options import add_data_arguments, load_optional_data
+from minignn.cli.model_options import add_model_arguments, build_model
 from minignn.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It has none yet."""
+    add_data_arguments(parser, optional=True)
+    add_model_arguments(parser)
+    parser.add_argument("--training", action="store_true", help="turn dropout and sampling on")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the round parameters")
+    parser.add_argument("--out", metavar="FILE.html", help="write a page, and not text")
 
 
 def run(args: Namespace) -> None:
-    raise InputError("explain is not built yet")
+    from minignn.models import ista
+    from minignn.pages.explain import explain
+    from minignn.training.outputs import require_writable
+
+    if args.out is not None:
+        require_writable(args.out, args.data, args.nodes)
+    if args.model in ("ista", "lista"):
+        if args.data is not None or args.set:
+            raise InputError(f"{args.model} runs on a small LASSO, and takes no DATA or --set")
+        walk = explain(ista if args.model == "ista" else ista.LISTA(steps=args.layers or 2))
+    else:
+        model, data = build_model(args), load_optional_data(args)
+        graph = () if data is None else (data,)
+        walk = explain(model, *graph, training=args.training, seed=args.seed)
+    if args.out is None:
+        print(walk)
+        return
+    walk.save(args.out)
+    print(*walk.notes, walk.summary(), f"Open {args.out} in a browser.", sep="\n")

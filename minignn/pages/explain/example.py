@@ -1,0 +1,216 @@
+"""The small graph, the small model and the round numbers that a walk uses."""
+
+import copy
+import dataclasses
+from dataclasses import dataclass, field
+from inspect import Signature
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import breadth_first_order
+
+from minignn.arrays import Backward, Dense, Params, Sparse
+from minignn.datasets import Dataset
+from minignn.datasets.dataset import is_labelled
+from minignn.errors import InputError
+from minignn.gradcheck.values import is_array
+from minignn.graph import as_adjacency, from_edges, propagation_matrix
+
+MOST_NODES, MOST_FEATURES, MOST_CLASSES = 12, 6, 6
+CUT_TO_NODES, CUT_TO_FEATURES = 8, 3
+
+# A setting above its limit becomes the small value: {name: (limit, small value)}.
+SIZES = {
+    "layers": (8, 2),
+    "steps": (8, 2),
+    "hidden": (6, 3),
+    "heads": (2, 2),
+    "order": (3, 2),
+    "copies": (2, 1),
+}
+
+
+@dataclass
+class Example:
+    """A graph that is small enough to draw, with a label of -1 on each node outside the loss."""
+
+    A: Sparse
+    X: Dense
+    labels: Dense
+    class_names: list[str]
+    node_ids: list[str] = field(default_factory=list)
+    positions: Dense | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def scored(self) -> Dense:
+        return np.flatnonzero(is_labelled(self.labels))
+
+
+def five_nodes() -> Example:
+    """Directed, so that P and P.T differ. Each node's weights add up to 1, so P = (A + I) / 2."""
+    weights = {(0, 1): 0.6, (0, 3): 0.4, (1, 2): 1, (2, 0): 0.8, (2, 4): 0.2, (3, 2): 1, (4, 3): 1}
+    return Example(
+        A=from_edges(list(weights), 5, weights=list(weights.values()), directed=True),
+        X=np.array([[2.0, 0], [1, -1], [0, 1], [-1, 1], [0, 2]]),
+        labels=np.array([0, -1, -1, -1, 1]),
+        class_names=["0", "1"],
+        positions=np.array([[1.1, 1], [0, 0], [2.2, 0], [3.3, 1], [4.4, 0]]),
+    )
+
+
+def graph_of(arrays: tuple[Any, ...], labels: Any) -> Example:
+    """The graph for a model that was given nothing, a data set, or A and X."""
+    if not arrays:
+        example = five_nodes()
+        return example if labels is None else from_arrays(example.A, example.X, labels)
+    if len(arrays) == 1 and isinstance(arrays[0], Dataset) and labels is None:
+        return from_dataset(arrays[0])
+    if len(arrays) > 2 or np.ndim(arrays[0]) != 2:
+        raise InputError("after a model, give a Dataset, or an adjacency matrix A and features X")
+    return from_arrays(*arrays, labels=labels)
+
+
+def graph_among(arguments: dict[str, Any]) -> Example | None:
+    """The graph to draw for a function: that of its first operator, if it has a small one."""
+    for name, P in arguments.items():
+        is_operator = sp.issparse(P) or is_array(P) and name in ("A", "L", "P")
+        if is_operator and P.ndim == 2 and P.shape[0] == P.shape[1] <= MOST_NODES:
+            A, n, usual = as_adjacency(abs(P)), P.shape[0], five_nodes()
+            is_usual = n == 5 and (A.sign() != usual.A.sign()).nnz == 0
+            positions = usual.positions if is_usual else None
+            return Example(A, np.zeros((n, 0)), np.full(n, -1), [], positions=positions)
+    return None
+
+
+def from_arrays(A: Any, X: Any = None, labels: Any = None) -> Example:
+    """A user's graph. What is left out is made up."""
+    n, notes = np.shape(A)[0], []
+    if X is None:
+        X = np.resize(five_nodes().X, (n, 2))
+        notes.append("The features are made up.")
+    if labels is None:
+        labels = np.full(n, -1)
+        labels[-1:], labels[:1] = 1, 0
+        notes.append("The labels are made up: class 0 on the first node, and class 1 on the last.")
+    X = X if sp.issparse(X) else np.asarray(X, np.float64)
+    n_classes = max(2, int(np.max(labels, initial=0)) + 1) if np.ndim(labels) == 1 else 0
+    example = from_dataset(Dataset(A, X, labels, class_names=list(map(str, range(n_classes)))))
+    example.notes += notes
+    return example
+
+
+def from_dataset(data: Dataset) -> Example:
+    """The data set, or a piece of it. The loss is on its first split's training nodes."""
+    scored = data.splits[0].train if data.splits else np.flatnonzero(data.labelled)
+    labels = np.full_like(data.labels, -1)
+    labels[scored] = data.labels[scored]
+    names, notes = list(data.class_names), []
+    if not len(scored):
+        labels, names = np.r_[0, np.full(data.n_nodes - 1, -1)], ["0", "1"]
+        notes.append("No node has a label, so the first is given class 0 of 2.")
+
+    nodes = np.arange(data.n_nodes)
+    if data.n_nodes > MOST_NODES:
+        centre = scored[0] if len(scored) else 0
+        nearest = breadth_first_order(data.adjacency, centre, directed=False)[0]
+        nodes = np.sort(nearest[:CUT_TO_NODES])
+        notes.append(
+            f"The graph is cut down from {data.n_nodes:,} nodes to the {len(nodes)} nearest to "
+            f"node {data.node_ids[centre]}, and P is built from that piece."
+        )
+    X, labels = sp.csr_array(data.features[nodes]).toarray().astype(np.float64), labels[nodes]
+    if data.n_features > MOST_FEATURES:
+        X = X[:, np.sort(np.argsort(-X.var(axis=0), kind="stable")[:CUT_TO_FEATURES])]
+        notes.append(f"Of {data.n_features:,} features, the {X.shape[1]} that vary most are kept.")
+    if len(names) > MOST_CLASSES:
+        n_classes = len(names)
+        labels, names = _fewer_classes(labels, names)
+        notes.append(f"Of {n_classes:,} classes, {len(names)} are kept.")
+    A = data.adjacency[nodes][:, nodes].astype(np.float64)
+    return Example(A, X, labels, names, [data.node_ids[i] for i in nodes], notes=notes)
+
+
+def _fewer_classes(labels: Dense, names: list[str]) -> tuple[Dense, list[str]]:
+    """Keep the classes that occur, and at least three in all."""
+    if labels.ndim == 2:
+        return labels[:, :3], names[:3]
+    present = np.unique(labels[labels >= 0]).tolist()
+    kept = sorted(list(dict.fromkeys([*present, 0, 1, 2]))[: max(3, len(present))])
+    return np.where(labels < 0, -1, np.searchsorted(kept, labels)), [names[k] for k in kept]
+
+
+def shrunk(model: Any) -> tuple[Any, list[str]]:
+    """A copy of the model that fits on a page, and a note of what was changed."""
+    is_dataclass = dataclasses.is_dataclass(model)
+    known = [f.name for f in dataclasses.fields(model)] if is_dataclass else dir(model)
+    sizes = {name: getattr(model, name) for name in SIZES if name in known}
+    changes = {k: SIZES[k][1] for k, v in sizes.items() if isinstance(v, int) and v > SIZES[k][0]}
+    if not changes:
+        return model, []
+    if is_dataclass:
+        small = dataclasses.replace(model, **changes)
+    else:
+        small = copy.copy(model)
+        vars(small).update(changes)
+    listed = ", ".join(f"{name} from {sizes[name]} to {value}" for name, value in changes.items())
+    return small, [f"Shrunk to fit the page: {listed}."]
+
+
+def round_numbers(params: Params, rng: np.random.Generator) -> Params:
+    """Each entry becomes 0, ±0.5 or ±1, by its size. A lone number keeps its value."""
+    rounded = {}
+    for name, W in params.items():
+        W = np.asarray(W, np.float64)
+        if not W.any():  # a bias of zero would hide its part in the sums
+            W = rng.choice([-0.5, 0.5], W.shape)
+        elif W.size > 1:
+            halves = np.digitize(np.abs(W) / np.abs(W).max(), [0.08, 0.6])
+            W = np.sign(W) * halves / 2
+        rounded[name] = W
+    return rounded
+
+
+def lasso() -> dict[str, Any]:
+    """Two signals of three entries, each measured twice. Here ‖B‖² is 2."""
+    return {
+        "B": np.array([[0.6, 0.8, 1.0], [0.8, -0.6, 0.0]]),
+        "X": np.array([[1.0, 0, 0.5], [0, -1, 0]]),
+        "Y": np.array([[1.0, 0.8], [-0.8, 0.6]]),
+        "lam": 0.2,
+        "step": 0.5,
+    }
+
+
+def squared_error(X: Dense, *, signals: Dense) -> tuple[Dense, Backward]:
+    """loss = mean (X - signals)²"""
+    error = X - signals
+
+    def backward(dloss: float = 1.0) -> Dense:
+        """dX = 2 (X - signals) / the number of entries"""
+        return 2 * error * dloss / error.size
+
+    return np.mean(error**2), backward
+
+
+def operands(signature: Signature) -> dict[str, Any]:
+    """Arguments for a function that was given none, by the names that the library uses."""
+    graph, H = five_nodes(), np.array([[2.0, -1], [1, 3], [-2, 1], [-1, 2], [3, -2]])
+    known = {
+        **dict.fromkeys(("H", "X", "S", "Z", "logits"), H),
+        "H0": np.array([[1.0, 2], [-1, 1], [2, -1], [1, 1], [-2, 1]]),
+        "W": np.array([[1.0, -0.5], [2, 0.5]]),
+        "b": np.array([0.5, -1]),
+        "P": propagation_matrix(graph.A),
+        "alpha": 0.1,
+        "beta": 0.5,
+        "theta": 1.5,
+        "rate": 0.5,
+        "order": 2,
+        "labels": graph.labels,
+        "nodes": graph.scored,
+    }
+    if "B" in signature.parameters:
+        known = lasso() | {"X": np.array([[0.5, 0, 0.5], [0, -0.5, -0.2]])}
+    return {name: known[name] for name in signature.parameters if name in known}

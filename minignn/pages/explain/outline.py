@@ -1,0 +1,239 @@
+"""Arrange a recorded pass as a tree of named steps: model, layer, op and line."""
+
+import ast
+import inspect
+import re
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import scipy.sparse as sp
+
+from minignn.arrays import Dense
+from minignn.gradcheck.recording import BackwardCall, Call
+from minignn.gradcheck.values import is_array, same
+from minignn.pages.explain import layers, source, verdicts, weights, wiring
+from minignn.pages.explain.calls import check_call, measured_gradients, named_gradients
+from minignn.pages.explain.lines import Run, Tracer
+from minignn.pages.explain.source import Equation
+from minignn.pages.explain.step import Arrays, Step, as_dense, flatten, is_value
+
+
+class Outline:
+    """Turns recorded calls into steps, in which one array is always one and the same object."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self.names: dict[int, str] = {}  # of the arrays that were watched, such as H_1, by id
+        self._runs = tracer.runs
+        self._dense: dict[int, tuple[Any, Dense]] = {}
+        self._seen: set[int] = set()  # the arrays that some step already shows
+        self._forward: dict[Call, Step] = {}
+        self._reports: dict[Call, Any] = {}
+
+    def step(self, recorded: Any, *, by_line: bool = False) -> Step:
+        """A call's step. If it calls no op, it has parts only when it is shown `by_line`."""
+        is_forward = isinstance(recorded, Call)
+        step = self._forward_step(recorded) if is_forward else self._backward_step(recorded)
+        step.recorded = recorded
+        self._seen |= set(map(id, step.inputs.values()))
+        runs = self._runs[recorded]
+        working = [run for run in runs if run.wrote or run.calls or run.statement.returned]
+        step.lines = sorted({line for run in working for line in run.statement.lines})
+        has_a_loop = len({run.statement.lines for run in runs}) < len(runs)
+        if recorded.children or by_line and len(working) > 1:
+            self._add_parts(step, runs)
+        if not step.parts or not (has_a_loop or by_line):
+            self._add_working(step, recorded, runs)
+        if not (step.equations or step.parts or has_a_loop) and len(working) <= 4:
+            named = list(self._arrays(recorded.variables).values())
+            fresh = [k for k, A in step.outputs.items() if not _are_among([A], named)]
+            for run in working:
+                step.equations += source.as_equations(run.statement, fresh)
+        _leave_out_powers_of_one(step)
+        if verdicts.culprit_in(step) is step:
+            wiring.follow_gradients(step)
+        self._seen |= set(map(id, step.outputs.values()))
+        return step
+
+    def _forward_step(self, call: Call) -> Step:
+        is_model = call.code.co_name == "forward" and "self" in call.arguments
+        docstring = is_model and _docstring_of_class(call.arguments["self"])
+        equations, caption = source.split_equations(docstring or source.docstring_of(call.code))
+        given = flatten(call.arguments)
+        differentiated = [named_gradients(call, back.output) for back in call.backward_calls]
+        inputs = {k: v for k, v in given.items() if is_array(v) or k in chain(*differentiated)}
+        name = _name_of_output(call, [] if is_model else equations)
+        step = self._forward[call] = Step(
+            kind="call",
+            direction="forward",
+            function=call.function,
+            code=call.code,
+            equations=equations,
+            caption=caption,
+            inputs=self._arrays(inputs),
+            outputs=self._arrays(flatten({name: call.output})),
+            settings=_settings(call, inputs),
+        )
+        if call.backward:
+            step.find_jacobian = partial(weights.of_forward_call, step, call)
+        return step
+
+    def _backward_step(self, back: BackwardCall) -> Step:
+        forward = self._forward[back.call]
+        equations, caption = source.split_equations(source.docstring_of(back.code))
+        upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
+        gradients = named_gradients(back.call, back.output)
+        skipped = [name for name, G in gradients.items() if G is None]
+        caption = caption or " ".join(f"d{name} is not computed here." for name in skipped)
+        step = Step(
+            kind="call",
+            direction="backward",
+            function=back.function,
+            code=back.code,
+            partner=forward,
+            equations=equations,
+            caption=caption,
+            inputs=self._arrays({f"d{k}": G for k, G in zip(forward.outputs, upstream)}),  # noqa: B905
+            outputs=self._arrays({f"d{k}": G for k, G in gradients.items()}),
+            settings=_settings(back.call, forward.inputs),
+            report=self._check(back.call),
+            measured={f"d{k}": G for k, G in measured_gradients(back).items()},
+        )
+        forward.partner = forward.partner or step
+        step.find_jacobian = partial(weights.of_backward_call, step, forward)
+        return step
+
+    def _check(self, call: Call) -> Any:
+        if call not in self._reports:
+            self._reports[call] = check_call(call)
+        return self._reports[call]
+
+    def _add_working(self, step: Step, recorded: Any, runs: list[Run]) -> None:
+        kept = {k: v for k, v in recorded.variables.items() if k in recorded.code.co_freevars}
+        written = {k: v for run in runs for k, v in run.wrote.items() if not sp.issparse(v)}
+        for own, values in ((step.kept, kept), (step.working, written)):
+            for name, A in self._arrays(values).items():
+                is_new = not any(A is other for other in step.arrays.values())
+                if is_new and A.dtype.kind in "fb" and name not in step.arrays:
+                    own[name] = A
+
+    def _add_parts(self, step: Step, runs: list[Run]) -> None:
+        marks = []
+        for run in runs:
+            calls = []
+            for child in self._worth_showing(run.calls):
+                step.parts += self._argument_lines(step, run, child)
+                calls.append(part := self.step(child))
+                step.parts.append(part)
+                part.site = run.statement.lines[0], run.statement.text
+                for theirs in (run.read, run.wrote):
+                    part.aliases |= {id(A): k for k, A in self._arrays(theirs).items()}
+            returned = step.outputs if isinstance(run.statement.node, ast.Return) else {}
+            step.parts += self._line(step, run, self._arrays(run.wrote) | returned, calls)
+            if run.watched:
+                kind, layer, value = run.watched
+                self.names.setdefault(id(self._array(value)), f"{kind}_{layer}")
+                marks.append((len(step.parts), layer))
+        for part in step.parts:
+            part.parent = step
+        layers.group_in_layers(step, marks, self.names)
+
+    def _argument_lines(self, step: Step, run: Run, child: Any) -> list[Step]:
+        """A step for each array that was worked out in the brackets of the call `child`."""
+        lines, given = [], self._arrays(flatten(child.arguments))
+        for statement in run.statement.arguments:
+            part = Run(statement, run.namespace, run.scope)
+            with suppress(Exception):  # it is in a branch that was not taken, or a comprehension
+                value = part.evaluate({})
+                made = {k: A for k, A in given.items() if same(A, as_dense(value))}
+                lines += self._line(step, part, made, [])
+        return lines
+
+    def _line(self, step: Step, run: Run, wrote: Arrays, calls: list[Step]) -> list[Step]:
+        """A statement's step, if it made an array that no step has shown yet."""
+        new = {k: A for k, A in wrote.items() if id(A) not in self._seen and A.dtype.kind in "fb"}
+        self._seen |= set(map(id, new.values()))
+        if not new or "zeros" in run.statement.text and not any(A.any() for A in new.values()):
+            return []  # the start of a sum is no step
+        read = {k: A for k, A in run.read.items() if is_array(A)}
+        results = {f"{k} of {call.function}": A for call in calls for k, A in call.outputs.items()}
+        equations = source.as_equations(run.statement, list(new))
+        line = Step(
+            kind="line",
+            direction=step.direction,
+            function="; ".join(equation.text for equation in equations),
+            code=step.code,
+            equations=equations,
+            caption=source.comment_on(step.code, run.statement),
+            inputs=results | self._arrays(read),
+            outputs=new,
+            settings=_numbers(run.read),
+            lines=list(run.statement.lines),
+        )
+        line.find_jacobian = partial(weights.of_line, line, run)
+        return [line]
+
+    def _worth_showing(self, recorded: list[Any]) -> list[Any]:
+        """Leave out a call that does nothing, such as dropout when it is off, or only hands on."""
+        shown = []
+        for one in recorded:
+            call = one if isinstance(one, Call) else one.call
+            inside = self._worth_showing(call.children)
+            sources = [*flatten(call.arguments).values()]
+            if len(inside) == 1 and _are_among(flatten(inside[0].arguments).values(), sources):
+                sources.append(inside[0].output)
+            is_idle = is_array(call.output) and _are_among([call.output], sources)
+            if is_idle and (not call.backward_calls or self._check(call).mistake is None):
+                shown += self._worth_showing(one.children)
+            else:
+                shown.append(one)
+        return shown
+
+    def _array(self, value: Any) -> Dense:
+        if id(value) not in self._dense:
+            A = as_dense(value)
+            self._dense[id(value)] = self._dense[id(A)] = value, A  # holding it keeps the id unique
+        return self._dense[id(value)][1]
+
+    def _arrays(self, values: dict[str, Any]) -> Arrays:
+        return {name: self._array(value) for name, value in values.items() if is_value(value)}
+
+
+def _are_among(values: Any, others: list[Any]) -> bool:
+    return all(any(A is other for other in others) for A in values if is_array(A))
+
+
+def _leave_out_powers_of_one(step: Step) -> None:
+    """With steps = 1, write "(Pᵀ)^steps dZ" as "Pᵀ dZ"."""
+    for name in [name for name, value in step.settings.items() if value == 1]:
+        power = re.compile(rf"(?:\((\w+)\)|(\w+))\^{re.escape(name)}\b")
+        if any(power.search(equation.text) for equation in step.equations):
+            step.equations = [e._replace(text=power.sub(r"\1\2", e.text)) for e in step.equations]
+            step.settings = {k: value for k, value in step.settings.items() if k != name}
+
+
+def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
+    return _numbers({k: v for k, v in flatten(call.arguments).items() if k not in inputs})
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, float]:
+    numbers = {k: v for k, v in values.items() if isinstance(v, Real) and not isinstance(v, bool)}
+    return {name: float(value) for name, value in numbers.items()}
+
+
+def _name_of_output(call: Call, equations: list[Equation]) -> str:
+    """As `backward` names it, or else the formula, or else the code."""
+    names = chain(
+        (k[1:] for back in call.backward_calls for k in back.arguments if k.startswith("d")),
+        (equation.text.partition(" = ")[0] for equation in equations[:1]),
+        (name for name, A in call.variables.items() if A is call.output),
+    )
+    return next((n for n in names if n.isidentifier() and n not in call.arguments), "output")
+
+
+def _docstring_of_class(model: Any) -> str:
+    """A dataclass with no docstring gets its signature as one, which is no use here."""
+    docstring = inspect.cleandoc(type(model).__doc__ or "")
+    return "" if docstring.startswith(f"{type(model).__name__}(") else docstring

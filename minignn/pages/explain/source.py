@@ -1,0 +1,155 @@
+"""Read a function's statements, comments and equation from its source."""
+
+import ast
+import inspect
+import linecache
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from types import CodeType
+from typing import NamedTuple
+
+_STARTS_A_FORMULA = re.compile(r"(\[.*?\]|[^\s,:]+) [=←] ")  # "Z = ", "H ← " or "[A, B] = "
+_ENDS_A_FORMULA = re.compile(r": |(?<!\.)\.( |$)|, (?!and )(?=`|[a-z]{2,} [^()]*(\(|$))|$")
+
+
+class Equation(NamedTuple):
+    text: str
+    is_code: bool = False  # a line of Python, for want of a formula
+
+
+@dataclass
+class Statement:
+    """A simple statement, or the heading of a loop or a branch."""
+
+    lines: range
+    node: ast.stmt | None = None  # None if the source cannot be found
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.node, ast.Assign):  # `unparse` would put brackets round "a, b ="
+            targets = [bare(target) for target in self.node.targets]
+            return " = ".join([*targets, bare(self.node.value)])
+        if isinstance(self.node, ast.Return) and self.node.value:
+            return f"return {bare(self.node.value)}"
+        return ast.unparse(self.node).splitlines()[0] if self.node else f"line {self.lines[0]}"
+
+    @cached_property
+    def expression(self) -> ast.expr | None:
+        """What it works out. For `a += b`, that is `a + b`."""
+        if isinstance(self.node, ast.AugAssign):
+            return ast.BinOp(self.node.target, self.node.op, self.node.value)
+        return getattr(self.node, "value", None)
+
+    @cached_property
+    def compiled(self) -> CodeType:
+        return compile(ast.unparse(self.expression or ast.Constant(None)), "<line>", "eval")
+
+    @property
+    def arguments(self) -> list["Statement"]:
+        """The arithmetic that it does inside the brackets of a call, as in `relu(S + b)`."""
+        calls = _calls_in(self.expression) if self.expression else []
+        sums = [x for call in calls for x in call.args if isinstance(x, ast.BinOp | ast.IfExp)]
+        plain = [x for x in sums if all(isinstance(c.func, ast.Attribute) for c in _calls_in(x))]
+        return [Statement(self.lines, ast.Expr(x)) for x in plain]
+
+    @property
+    def returned(self) -> list[ast.expr]:
+        """The formulas that it returns, as against bare names and a `backward`."""
+        value = self.node.value if isinstance(self.node, ast.Return) else None
+        items = value.values if isinstance(value, ast.Dict) else getattr(value, "elts", [value])
+        return [x for x in items if x and not isinstance(x, ast.Name | ast.Lambda | ast.Constant)]
+
+    @cached_property
+    def operands(self) -> list[ast.Name | ast.Subscript]:
+        """The variables and the look-ups in its expression, from left to right."""
+        parts = ast.walk(self.expression) if self.expression else ()
+        operands = [part for part in parts if isinstance(part, ast.Name | ast.Subscript)]
+        return sorted(operands, key=lambda part: (part.lineno, part.col_offset))
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {part.id for part in self.operands if isinstance(part, ast.Name)}
+
+
+def _calls_in(node: ast.AST) -> list[ast.Call]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Call)]
+
+
+def bare(node: ast.expr) -> str:
+    """An expression's text, with no brackets round a tuple."""
+    text = ast.unparse(node)
+    return text[1:-1] if isinstance(node, ast.Tuple) else text
+
+
+def as_equations(statement: Statement, results: list[str]) -> list[Equation]:
+    """A line of code, with the names of its results in front where it gives them none."""
+    node, formulas = statement.node, statement.returned
+    if isinstance(node, ast.Expr):
+        formulas = [node.value]
+    if formulas and len(formulas) == len(results):
+        pairs = zip(results, formulas, strict=True)
+        return [Equation(f"{name} = {bare(formula)}", is_code=True) for name, formula in pairs]
+    return [Equation(statement.text, is_code=True)]
+
+
+def statements_of(code: CodeType) -> dict[int, Statement]:
+    """The statement that each line of a function's file belongs to."""
+    statements = _statements("".join(linecache.getlines(code.co_filename)))
+    around = statements.get(code.co_firstlineno)
+    if code.co_name == "<lambda>" and around and around.node:  # its one statement is a return
+        bodies = [part.body for part in ast.walk(around.node) if isinstance(part, ast.Lambda)]
+        if len(bodies) == 1:
+            return dict.fromkeys(around.lines, Statement(around.lines, ast.Return(bodies[0])))
+    return statements
+
+
+@lru_cache(maxsize=64)
+def _statements(text: str) -> dict[int, Statement]:
+    try:
+        tree = ast.parse(text)
+    except SyntaxError:  # a notebook's cell may hold commands that are not Python
+        return {}
+    statements = {}
+    for node in ast.walk(tree):  # inner statements come later, and take over their own lines
+        if isinstance(node, ast.stmt):
+            body = getattr(node, "body", None)
+            last = max(node.lineno, body[0].lineno - 1) if body else node.end_lineno or node.lineno
+            lines = range(node.lineno, last + 1)
+            statements |= dict.fromkeys(lines, Statement(lines, node))
+    return statements
+
+
+def lines_of(code: CodeType) -> list[str]:
+    """A function's source, from line `co_firstlineno` on. Text typed at a prompt has none."""
+    try:
+        return [line.rstrip() for line in inspect.getsourcelines(code)[0]]
+    except OSError:
+        return []
+
+
+def comment_on(code: CodeType, statement: Statement) -> str:
+    """The comment that ends a statement's last line, less any shape that it begins with."""
+    comment = linecache.getline(code.co_filename, statement.lines[-1]).partition("  # ")[2]
+    return re.sub(r"^\([^)]*\)(: | each$|$)", "", comment.strip())
+
+
+def docstring_of(code: CodeType) -> str:
+    # From Python 3.14 on, a flag says whether the first constant is the docstring.
+    flag = getattr(inspect, "CO_HAS_DOCSTRING", code.co_flags)
+    first = code.co_consts[0] if code.co_consts and code.co_flags & flag else None
+    return first if isinstance(first, str) else ""
+
+
+def split_equations(docstring: str) -> tuple[list[Equation], str]:
+    """The formulas in a docstring's first line, and the words around them."""
+    line = re.sub(r", with (?=\w = )", "; ", docstring.strip().partition("\n")[0])
+    start = _STARTS_A_FORMULA.search(line)
+    end = start and _ENDS_A_FORMULA.search(line, start.end())
+    if not start or not end:
+        return [], line
+    before, after = line[: start.start()].strip(" :,"), line[end.end() :].strip(" .")
+    if end.group() != ", " and after[:2].islower():  # after a comma, the sentence runs on
+        after = after[0].upper() + after[1:]
+    formulas = line[start.start() : end.start()].split("; ")
+    return list(map(Equation, formulas)), " ".join(part for part in (before, after) if part)

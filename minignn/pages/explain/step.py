@@ -1,0 +1,146 @@
+"""One step of a pass."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import CodeType
+from typing import Any, Literal
+
+import numpy as np
+
+from minignn.arrays import Dense
+from minignn.errors import InputError, unknown
+from minignn.gradcheck.report import Report
+from minignn.gradcheck.values import is_array
+from minignn.pages.explain.source import Equation
+
+Arrays = dict[str, Dense]
+Jacobian = dict[str, Arrays]  # {output: {input: derivatives, of shape output.shape + input.shape}}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Step:
+    """A call of an op, a layer of such calls, a line of code between them, or Adam's update."""
+
+    kind: Literal["call", "layer", "line", "update"]
+    direction: Literal["forward", "backward", "update"]
+    function: str
+    code: CodeType
+    number: int = 0  # as the page and the text count
+    equations: list[Equation] = field(default_factory=list)
+    caption: str = ""
+
+    inputs: Arrays = field(default_factory=dict)
+    working: Arrays = field(default_factory=dict)  # what it makes along the way, such as a mask
+    kept: Arrays = field(default_factory=dict)  # what a backward step has from its forward step
+    outputs: Arrays = field(default_factory=dict)
+    settings: dict[str, float] = field(default_factory=dict)  # numbers such as alpha
+    aliases: dict[int, str] = field(default_factory=dict)  # the caller's names for arrays, by id
+
+    lines: list[int] = field(default_factory=list)  # the lines of `code` that do the work
+    site: tuple[int, str] = (0, "")  # the number and the text of the line that made the call
+    parent: "Step | None" = None
+    parts: list["Step"] = field(default_factory=list)  # the steps inside this one
+    partner: "Step | None" = None  # the same call or layer, in the other direction
+
+    report: Report | None = None  # a backward call's gradient check
+    measured: Arrays = field(default_factory=dict)  # its gradients, by finite differences
+    astray: "Step | None" = None  # if its wiring is wrong: the first part handed a wrong gradient
+    recorded: Any = None  # a call, as the checker recorded it
+    find_jacobian: Callable[[], Jacobian] = dict
+
+    @property
+    def ok(self) -> bool | None:
+        """Whether finite differences confirm a backward call. None for any other step."""
+        return None if self.report is None else self.report.ok
+
+    @property
+    def is_wrong(self) -> bool:
+        """Whether they refute it. A step that could not be checked is neither ok nor wrong."""
+        return self.report is not None and self.report.mistake is not None
+
+    @property
+    def disputed(self) -> Arrays:
+        """What finite differences give instead, for each gradient that is wrong."""
+        names = [k for k in (self.arrays if self.is_wrong else self.inputs) if k in self.measured]
+        pairs = {name: (self.arrays[name], self.measured[name]) for name in names}
+        return {k: G for k, (A, G) in pairs.items() if A.shape != G.shape or differ(A, G).any()}
+
+    @property
+    def arrays(self) -> Arrays:
+        return self.kept | self.working | self.inputs | self.outputs
+
+    @property
+    def ancestors(self) -> list["Step"]:
+        """The steps that hold this one, from the outermost in."""
+        return [*self.parent.ancestors, self.parent] if self.parent else []
+
+    @property
+    def caller(self) -> "Step":
+        """The innermost call that holds this step."""
+        return next(outer for outer in reversed(self.ancestors) if outer.kind == "call")
+
+    @cached_property
+    def jacobian(self) -> Jacobian:
+        return self.find_jacobian()
+
+    def alias(self, name: str, A: Dense) -> str | None:
+        """Another name for one of its arrays, such as W1 for W."""
+        alias = self.aliases.get(id(A))
+        return None if alias == name else alias
+
+    def weights(self, output: str, *entry: int) -> Arrays:
+        """Where an entry of an output came from: its derivative by each entry of each input."""
+        if output not in self.outputs:
+            raise unknown("output", output, self.outputs)
+        if output not in self.jacobian:
+            raise InputError(f"{self.function} has no weights of its own; ask one of its parts")
+        return {name: J[entry] for name, J in self.jacobian[output].items()}
+
+    def in_reading_order(self) -> Iterator["Step"]:
+        """A forward step comes before its parts, and so a backward step comes after them."""
+        if self.direction == "forward":
+            yield self
+        for part in self.parts:
+            yield from part.in_reading_order()
+        if self.direction != "forward":
+            yield self
+
+    def in_finishing_order(self) -> Iterator["Step"]:
+        for part in self.parts:
+            yield from part.in_finishing_order()
+        yield self
+
+    def __repr__(self) -> str:
+        arrays = f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}"
+        return f"<step {self.number}, {self.direction} {self.function}: {arrays}>"
+
+
+def differ(claimed: Dense, measured: Dense) -> Dense:
+    """The entries to mark in a wrong gradient. One that was not measured, at a kink, is not."""
+    if claimed.shape != measured.shape:
+        return np.zeros(0, bool)
+    noise = 1e-7 * np.nanmax(np.abs(measured), initial=0.1)
+    return ~np.isclose(claimed, measured, rtol=1e-4, atol=noise) & ~np.isnan(measured)
+
+
+def is_value(leaf: Any) -> bool:
+    """Whether it is an array, or a lone number such as a loss."""
+    return is_array(leaf) or isinstance(leaf, float | np.floating)
+
+
+def as_dense(value: Any) -> Dense:
+    return value.toarray() if hasattr(value, "toarray") else np.asarray(value)
+
+
+def flatten(values: dict[str, Any]) -> dict[str, Any]:
+    """Unpack dicts under their own keys, and tuples as Hs[0], Hs[1] and so on."""
+    flat = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat |= flatten({str(key): item for key, item in value.items()})
+        elif isinstance(value, tuple | list):
+            flat |= flatten({f"{name}[{i}]": item for i, item in enumerate(value)})
+        else:
+            flat[name] = value
+    return flat

@@ -1,0 +1,91 @@
+"""A recorded pass, ready to print, to save and to show in a notebook."""
+
+import copy
+
+from minignn.errors import InputError, unknown
+from minignn.pages.explain import page, text, verdicts
+from minignn.pages.explain.example import Example
+from minignn.pages.explain.step import Step
+from minignn.pages.rendering import Page, render
+
+MOST_STEPS = 600
+
+
+class Walk(Page):
+    """`steps` holds the calls, forward and backward, in the order in which they finished.
+
+    `outline` holds the outermost steps. `pages` holds all that the page shows, in its order: the
+    calls, and also the layers, the lines of code between the calls, and Adam's update.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        outline: list[Step],
+        names: dict[int, str],
+        notes: list[str],
+        graph: Example | None = None,
+    ) -> None:
+        self.title, self.outline, self.notes, self.graph = title, outline, notes, graph
+        self.unseen_mistake: str | None = None  # one that `check_model` finds, and no step shows
+        self.steps = [s for top in outline for s in top.in_finishing_order() if s.kind == "call"]
+        self.pages = [step for top in outline for step in top.in_reading_order()]
+        if len(self.pages) > MOST_STEPS:
+            count = f"{MOST_STEPS} steps, not {len(self.pages):,}"
+            raise InputError(f"explain shows up to {count}; use fewer layers")
+
+        names = {id(A): name for name, A in outline[0].inputs.items()} | names
+        last = [step for step in outline if step.direction == "backward"][-1:]
+        names |= {id(G): name for step in last for name, G in step.outputs.items()}
+        for number, step in enumerate(self.pages, 1):
+            step.number = number
+            step.aliases |= names if step.parent else {}
+        self.start = next(iter(self.wrong_steps), self.pages[0])
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is a backward pass, and finite differences confirm every step of it."""
+        verdicts = [step.ok for step in self.steps if step.direction == "backward"]
+        return bool(verdicts) and all(verdicts) and self.unseen_mistake is None
+
+    @property
+    def wrong_steps(self) -> list[Step]:
+        """The backward steps that are wrong, though no step inside them is."""
+        return [step for step in self.steps if verdicts.culprit_in(step) is step]
+
+    def find(self, function: str, direction: str = "forward") -> Step:
+        """The first step of an op, such as "relu", or of a layer, such as "layer 2"."""
+        if direction not in ("forward", "backward"):
+            raise unknown("direction", direction, ["forward", "backward"])
+        steps = [step for step in self.pages if step.direction in (direction, "update")]
+        for step in steps:
+            if step.function == function:
+                return step
+        raise unknown(
+            "step", function, dict.fromkeys(s.function for s in steps if s.kind != "line")
+        )
+
+    def at(self, function: str, direction: str = "forward") -> "Walk":
+        """The same walk, with its page open at the step that `find` gives."""
+        walk = copy.copy(self)
+        walk.start = self.find(function, direction)
+        return walk
+
+    def summary(self) -> str:
+        """The verdict on the whole pass, in a sentence."""
+        return verdicts.of_walk(self).text
+
+    def html(self) -> str:
+        return render(
+            "explain.html",
+            title=f"{self.title}, step by step",
+            verdict=verdicts.of_walk(self),
+            notes=self.notes,
+            data=page.data_of(self),
+        )
+
+    def __repr__(self) -> str:
+        steps = [text.of_step(step) for step in self.pages]
+        return "\n\n".join(
+            [f"{self.title}, step by step", *steps, "\n".join([*self.notes, self.summary()])]
+        )

@@ -3,26 +3,25 @@
 Every model is trained on every graph at every depth beforehand. The page only displays.
 """
 
-import inspect
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from joblib import Parallel, delayed
-from tqdm import tqdm
 
 from minignn import analysis
 from minignn.analysis.measures import rescaled
 from minignn.datasets import Dataset
 from minignn.errors import InputError, require_count
+from minignn.experiments.sweeps import Job, sweep
 from minignn.gradcheck import check_model
 from minignn.models import Model
 from minignn.pages.explore.graphs import Drawn, built_in_graphs, users_graph
-from minignn.pages.explore.measuring import before_and_after
-from minignn.pages.explore.menu import ALPHAS, LAMBDAS, PLAIN_GCN, Choice, built_in_models
+from minignn.pages.explore.measuring import before_and_after, untrained
+from minignn.pages.explore.menu import ALPHAS, LAMBDAS, Choice, built_in_models, menu_with
 from minignn.pages.explore.mirror import ista_beside_gcnii
 from minignn.pages.rendering import Page, render, rounded
 
@@ -56,23 +55,19 @@ def explore(
 ) -> Exploration:
     """Train models at depths from 1 to 64, and return a page on which to compare any two.
 
-    `data` takes the place of the built-in graphs. `models` take the place of the built-in ones,
-    except for the plain GCN; each must be a dataclass with the field `layers`.
+    `data` takes the place of the built-in graphs. With `models`, the page offers those, GCN and
+    GCNII. Each must be a dataclass with the fields `layers` and `epochs`, as `Base` is.
     """
     require_count("epochs", epochs)
-    if workers is not None:
-        require_count("the number of parallel jobs", workers)
     if data is not None and not isinstance(data, Dataset):
-        raise InputError("explore takes a data set first, as in explore(datasets.load('karate'))")
-    given = _as_choices(models)
-    choices = [PLAIN_GCN, *given] if given else list(built_in_models())
-    described = [_describe_model(choice, check=bool(given)) for choice in choices]
+        raise InputError("explore takes a data set first; give a model as explore(models=[model])")
+    given = list(models) if isinstance(models, Iterable) else [models]
+    choices = menu_with(given) if given else list(built_in_models())
+    described = [_describe_model(choice) for choice in choices]
     graphs = built_in_graphs() if data is None else [users_graph(data)]
 
-    cases = list(product(graphs, choices))
-    parallel = Parallel(workers or -1, return_as="generator")
-    tasks = parallel(delayed(_at_each_depth)(c.model, graph, DEPTHS, epochs) for graph, c in cases)
-    results = list(tqdm(tasks, total=len(cases), unit="model", leave=False, disable=None))
+    deep = [replace(c.model, layers=K, epochs=epochs) for c, K in product(choices, DEPTHS)]
+    measured = iter(_measure(list(product(graphs, deep)), workers))
     return Exploration(
         {
             "graphs": [_describe_graph(graph) for graph in graphs],
@@ -83,31 +78,29 @@ def explore(
             "epochs": epochs,
             "eigenvalues": rounded(EIGENVALUES),
             # results[graph][model][depth] holds a snapshot before training, and one after.
-            "results": [results[i : i + len(choices)] for i in range(0, len(cases), len(choices))],
+            "results": [[[next(measured) for _ in DEPTHS] for _ in choices] for _ in graphs],
             "mirror": ista_beside_gcnii(),
         }
     )
 
 
-def _at_each_depth(model: Model, graph: Drawn, depths: Iterable[int], epochs: int) -> list[Any]:
-    return [before_and_after(model, graph, layers, epochs) for layers in depths]
+def _measure(cases: list[tuple[Drawn, Any]], workers: int | None) -> list[Any]:
+    """Each model's two snapshots on its graph. There is no second if it cannot be trained."""
+    jobs = {
+        i: Job(model, graph.data, measures=(partial(before_and_after, graph=graph),))
+        for i, (graph, model) in enumerate(cases)
+        if graph.data.splits
+    }
+    records = dict(zip(jobs, sweep(jobs.values(), workers=workers), strict=True))
+    return [
+        records[i]["measures"]["before_and_after"]
+        if i in records and not records[i]["diverged"]
+        else [untrained(model, graph), None]
+        for i, (graph, model) in enumerate(cases)
+    ]
 
 
-def _as_choices(models: Iterable[Any]) -> list[Choice]:
-    """A user's models, each under the name of its class, with a number if that name is taken."""
-    choices, classes = [], [PLAIN_GCN.name]
-    for model in models:
-        name = type(model).__name__
-        if not is_dataclass(model) or "layers" not in {field.name for field in fields(model)}:
-            raise InputError(f"cannot set the depth of a {name}; give it a dataclass field, layers")
-        classes.append(name)
-        number = f" ({classes.count(name)})" if classes.count(name) > 1 else ""
-        summary = (inspect.getdoc(model) or "").partition("\n")[0]
-        choices.append(Choice(name + number, summary, model))
-    return choices
-
-
-def _describe_model(choice: Choice, *, check: bool) -> dict[str, Any]:
+def _describe_model(choice: Choice) -> dict[str, Any]:
     model, response = choice.model, choice.linear_filter
     settings = [f"{f.name}={getattr(model, f.name)!r}" for f in fields(model)]
     return {
@@ -116,7 +109,7 @@ def _describe_model(choice: Choice, *, check: bool) -> dict[str, Any]:
         "alpha": choice.alpha,
         "lam": choice.lam,
         "settings": ", ".join(s for s in settings if not s.startswith(("layers=", "epochs="))),
-        "unconfirmed": check and not check_model(replace(model, layers=3)).ok,
+        "unconfirmed": choice.is_users and not check_model(replace(model, layers=3)).ok,
         "filters": response and [_filter_curve(response(EIGENVALUES, K)) for K in DEPTHS],
     }
 

@@ -84,7 +84,8 @@ def users_graph(data: Dataset) -> Drawn:
     X = X[:, np.union1d(X.indices, [0])]  # features that are 0 throughout would only cost time
     labels = np.full(len(nodes), -1) if data.is_multilabel else data.labels[nodes]
     is_whole = len(nodes) == data.n_nodes
-    split = data.splits[0] if data.splits and is_whole else stratified_split(labels)
+    own = [split for split in data.splits if is_whole and split.val.size and split.test.size]
+    split = own[0] if own else stratified_split(labels)
     can_train = len(np.unique(labels[labels >= 0])) > 1 and split.val.size and split.test.size
 
     about = "" if is_whole else f"Only {len(nodes)} of its {data.n_nodes:,} nodes are used. "

@@ -1,6 +1,5 @@
 """What the explorer shows of one model on one graph. All of it is measured on the real model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,28 +9,25 @@ from minignn import analysis
 from minignn.analysis.measures import rescaled
 from minignn.arrays import Dense, Params
 from minignn.datasets import Dataset
-from minignn.errors import Diverged
 from minignn.models import Model
 from minignn.pages.explore.graphs import Drawn
 from minignn.pages.rendering import rounded
-from minignn.training import fit
+from minignn.training import Run
 from minignn.training.scores import score
 
 Snapshot = dict[str, Any]
 
 
-def before_and_after(model: Any, graph: Drawn, layers: int, epochs: int) -> list[Snapshot | None]:
-    """The model at this depth, untrained and then trained. None stands for one that has failed."""
-    model, data = replace(model, layers=layers), graph.data
+def before_and_after(run: Run, data: Dataset, *, graph: Drawn) -> list[Snapshot | None]:
+    """A run's model as it started, and as it was kept."""
+    return [untrained(run.model, graph), snapshot(run.model, run.params, graph)]
+
+
+def untrained(model: Model, graph: Drawn) -> Snapshot | None:
+    """The model with the weights that `fit` starts from, for seed 0."""
+    data = graph.data
     start = model.init(data.n_features, max(data.n_classes, 2), np.random.default_rng(0))
-    before = snapshot(model, start, graph)
-    if not data.splits:
-        return [before, None]
-    try:
-        run = fit(model, data, seed=0, epochs=epochs, progress=False)
-    except Diverged:
-        return [before, None]
-    return [before, snapshot(model, run.params, graph)]
+    return snapshot(model, start, graph)
 
 
 def snapshot(model: Model, params: Params, graph: Drawn) -> Snapshot | None:
@@ -86,7 +82,8 @@ def directions(H: Dense, positions: Dense) -> Dense:
     unit /= np.linalg.norm(unit, axis=1, keepdims=True).clip(min=1)
     centred = np.pad(unit - unit.mean(axis=0), ((0, 0), (0, 1)))  # a spare column, for width 1
     points = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
-    return points @ orthogonal_procrustes(points, positions)[0]
+    points = points @ orthogonal_procrustes(points, positions)[0]
+    return points - (points.min(axis=0) + points.max(axis=0)) / 2  # so that all are within ±1
 
 
 def _sizes(rows: Dense) -> Dense:

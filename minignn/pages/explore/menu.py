@@ -1,13 +1,15 @@
 """The models that the explorer offers."""
 
+import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
 from minignn import analysis
 from minignn.arrays import Dense
+from minignn.errors import InputError
 from minignn.models import APPNP, GCN, GCNII, MLP, SGC
 
 ALPHAS = (0.0, 0.1, 0.5)
@@ -20,10 +22,11 @@ class Choice(NamedTuple):
 
     name: str
     equation: str
-    model: Any  # a dataclass with the field `layers`
+    model: Any  # a dataclass with the fields `layers` and `epochs`
     linear_filter: Callable[[Dense, int], Dense] | None = None  # of eigenvalues and depth
     alpha: float | None = None
     lam: float | None = None
+    is_users: bool = False  # so its backward pass is checked first
 
 
 PLAIN_GCN = Choice("GCN", "H ← σ(P H W)", GCN(**SMALL), analysis.gcn_filter)
@@ -32,9 +35,7 @@ PLAIN_GCN = Choice("GCN", "H ← σ(P H W)", GCN(**SMALL), analysis.gcn_filter)
 def built_in_models() -> Iterator[Choice]:
     yield PLAIN_GCN
     for alpha, lam in product(ALPHAS, LAMBDAS):
-        gcnii = GCNII(alpha=alpha, lam=lam, **SMALL)
-        equation = "H ← σ(((1 − α) P H + α H₀) ((1 − β) I + β W)),  β = ln(λ / l + 1)"
-        yield Choice("GCNII", equation, gcnii, partial(_gcnii_filter, model=gcnii), alpha, lam)
+        yield _gcnii(alpha, lam)
     yield PLAIN_GCN._replace(
         name="GCN, identity start",
         equation="H ← σ(P H W), where each square W starts near I",
@@ -45,6 +46,33 @@ def built_in_models() -> Iterator[Choice]:
         yield Choice("APPNP", "H ← (1 − α) P H + α H₀", appnp, response, alpha)
     yield Choice("SGC", "H ← P H: smoothing, with no stack of weights", SGC(), analysis.gcn_filter)
     yield Choice("MLP", "H ← σ(H W + b): a stack of weights, with no graph", MLP(**SMALL))
+
+
+def menu_with(models: list[Any]) -> list[Choice]:
+    """GCN, a user's models and GCNII. Each goes by its class, with a number if that is taken."""
+    choices, classes = [], ["GCN", "GCNII"]
+    for model in models:
+        if isinstance(model, type):
+            raise InputError(f"give a model, such as {model.__name__}(), and not its class")
+        name = type(model).__name__
+        if not is_dataclass(model) or {"layers", "epochs"} - {f.name for f in fields(model)}:
+            raise InputError(
+                f"cannot set the depth of a {name}; "
+                "make it a dataclass with the fields layers and epochs, or a subclass of Base"
+            )
+        classes.append(name)
+        number = f" ({classes.count(name)})" if classes.count(name) > 1 else ""
+        # A dataclass with no docstring is given its signature as one.
+        summary = inspect.cleandoc(type(model).__doc__ or "").partition("\n")[0]
+        summary = "" if summary.startswith(f"{name}(") else summary
+        choices.append(Choice(name + number, summary, model, is_users=True))
+    return [PLAIN_GCN, *choices, _gcnii(0.1, 0.5)._replace(alpha=None, lam=None)]
+
+
+def _gcnii(alpha: float, lam: float) -> Choice:
+    model = GCNII(alpha=alpha, lam=lam, **SMALL)
+    equation = "H ← σ(((1 − α) P H + α H₀) ((1 − β) I + β W)),  β = ln(λ/l + 1)"
+    return Choice("GCNII", equation, model, partial(_gcnii_filter, model=model), alpha, lam)
 
 
 def _gcnii_filter(eigenvalues: Dense, layers: int, *, model: GCNII) -> Dense:

@@ -93,6 +93,7 @@ function buildPictures(graph) {
   byId("classes").replaceChildren(html("span", {},
     present.slice(0, CLASS_COLOURS.length).map((label) =>
       html("span", {}, html("span", { class: "swatch", style: `background: ${classColour(label)}` }), graph.classes[label])),
+    present.length > CLASS_COLOURS.length && html("span", {}, `and ${present.length - CLASS_COLOURS.length} more, in the same colours`),
     graph.trains && html("span", {}, html("span", { class: "swatch hollow" }), "wrongly classed")));
   byId("split").textContent = graph.sizes.map(([train, val, test]) =>
     `This graph has ${train} training, ${val} validation and ${test} test nodes.`).join("");
@@ -105,6 +106,7 @@ function showModel(side) {
     model.unconfirmed && "Finite differences do not confirm this model's backward pass, so do not trust its " +
       "gradients or its training. “minignn explain” shows the step at fault.",
     !snapshot && "At this depth the model's numbers overflow, so there is nothing to draw.",
+    snapshot?.layers.length === 0 && "This model does not call watch, so it has no curves by layer.",
   ].filter(Boolean);
   byId(`warning-${side}`).textContent = warnings.join(" ");
   byId(`warning-${side}`).hidden = !warnings.length;
@@ -126,7 +128,7 @@ function showModel(side) {
     points[i].style.transform = `translate(${150 + 1.1 * x}px, ${115 - 1.1 * y}px)`;
     points[i].classList.toggle("wrong", graph.trains && graph.labels[i] >= 0 && snapshot.predicted[i] !== graph.labels[i]);
   });
-  spread.textContent = `QMS ${snapshot.spread}`;
+  spread.textContent = snapshot.spread < 0.001 ? "QMS below 0.001" : `QMS ${snapshot.spread}`;
 }
 
 // ---- The four charts, which both models share.

@@ -34,6 +34,23 @@ def _planetoid(**columns: tuple[Any, Any, Any]) -> dict[str, Settings]:
     }
 
 
+# From DropEdge's scripts, which each have one depth. These settings serve here at every depth.
+_DROPEDGE_SHARED = {"hidden": 128, "epochs": 400, "drop_inputs": False, "stop_on_score": True}
+_JKNET = _planetoid(
+    lr=(0.001, 0.006, 0.001),
+    weight_decay=(5e-4, 1e-3, 5e-3),
+    drop_edge=(0.6, 0.5, 0.3),
+    dropout=(0.8, 0.8, 0.8),
+    random_walk=(True, False, False),
+)
+_INCEP = _planetoid(
+    lr=(0.004, 0.005, 0.003),
+    weight_decay=(5e-5, 1e-3, 5e-3),
+    drop_edge=(0.6, 0.95, 0.2),
+    dropout=(0.3, 0.8, 0.3),
+    random_walk=(True, False, False),
+)
+
 # A model's defaults are its published settings wherever those are the same for every data set.
 PRESETS: dict[str, dict[str, Settings]] = {
     "gcnii": _GCNII,
@@ -49,11 +66,29 @@ PRESETS: dict[str, dict[str, Settings]] = {
         lr=(0.007, 0.01, 0.003),
         weight_decay=(1e-5, 5e-4, 5e-3),
     ),
+    # None were published for ROPTV. Like its defaults, these were chosen on validation nodes.
+    "roptv": {
+        "planetoid-citeseer": {
+            "layers": 1,
+            "order": 6,
+            "drop_edge": 0.7,
+            "input_dropout": 0.0,
+            "dropout": 0.2,
+            "weight_decay": 2e-3,
+        }
+    },
+    "jknet-dropedge": {data: _DROPEDGE_SHARED | own for data, own in _JKNET.items()},
+    "incep-dropedge": {data: _DROPEDGE_SHARED | own for data, own in _INCEP.items()},
+    # The plain figures come from the same scripts, with every edge kept.
+    "jknet": {data: _DROPEDGE_SHARED | own | {"drop_edge": 0} for data, own in _JKNET.items()},
+    "incep": {data: _DROPEDGE_SHARED | own | {"drop_edge": 0} for data, own in _INCEP.items()},
 }
 
 # Published methods that are a model with some settings changed.
 VARIANTS: dict[str, tuple[str, Settings]] = {
     "gcn-dropedge": ("gcn", {"hidden": 128, "drop_edge": 0.5, "epochs": 400}),
+    "jknet-dropedge": ("jknet", {"drop_edge": 0.5}),
+    "incep-dropedge": ("incep", {"drop_edge": 0.5}),
 }
 
 

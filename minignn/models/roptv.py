@@ -30,11 +30,12 @@ class ROPTV(Base):
     layer and the logits as the two layers after the last mix.
     """
 
-    layers: int = 4
+    layers: int = 5
     order: int = 2
     hidden: int = 64
     drop_edge: float = 0.5
-    input_dropout: float = 0.8  # on the mixed features; `dropout` is on the hidden layer
+    input_dropout: float = 0.8  # on the mixed features
+    dropout: float = 0.8  # on the hidden layer
     weight_decay: float = 1e-3
     epochs: int = 1000
     # "renormalise" is DropEdge: edges leave A, and P is built from what remains. "zero" is the

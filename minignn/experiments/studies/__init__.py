@@ -7,7 +7,6 @@ from minignn.experiments.studies import (
     depth,
     full_supervised,
     ppi,
-    roptv_comparison,
     roptv_depth,
     roptv_madgap,
     semi_supervised,
@@ -21,7 +20,6 @@ STUDIES = {
     "degree": degree.STUDY,
     "ablation": ablation.STUDY,
     "roptv-depth": roptv_depth.STUDY,
-    "roptv-comparison": roptv_comparison.STUDY,
     "roptv-madgap": roptv_madgap.STUDY,
     "controls": controls.STUDY,
 }

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 
-from minignn.experiments.presets import preset
 from minignn.experiments.studies.depth import at_depth
 from minignn.experiments.studies.study import DEPTHS, TEST, TRAIN, Cell, Study
 
 
 def cells(data: str) -> Iterator[Cell]:
-    for name in ("gcn", "mlp", "sgc", "gcnii"):
+    for name in ("gcn", "gcn-identity", "mlp", "sgc", "gcnii"):
         for layers in DEPTHS:
-            model = (
-                preset(name, data, layers=layers) if name == "sgc" else at_depth(name, data, layers)
-            )
+            model = at_depth(name, data, layers)
             for quantity in (TEST, TRAIN):
                 yield Cell(data, name, layers, model, quantity)
 

@@ -51,29 +51,35 @@ PUBLISHED = {
     ),
 }
 
-# The papers tuned each baseline at each depth. Here one setting serves them all.
-# A deep baseline grows overconfident, so its validation loss rises while it is still learning.
-BASELINE = {"hidden": 64, "epochs": 400, "patience": 100, "stop_on_score": True}
-# On validation, a plain stack does as well with this at 2 layers and far better at 8.
-PLAIN_STACK = {**BASELINE, "dropout": 0.1, "lr": 0.003, "weight_decay": 5e-4}
-CHANGES: dict[str, Settings] = {
-    "resgcn": {"dropout": 0.1},  # with its own 0.5 it cannot train at 16 layers
-    "jknet": {"stop_on_score": False},  # it starts slowly, and a lucky early score would stop it
-    "jknet-dropedge": {"dropout": 0.5, "weight_decay": 5e-4},  # its own are too much with DropEdge
+# No settings were published for a deep GCN or ResGCN, so these were chosen on validation.
+# A deep stack grows overconfident, so its validation loss rises while it is still learning.
+DEEP = {"hidden": 64, "dropout": 0.1, "lr": 0.003, "epochs": 400, "stop_on_score": True}
+# Larger steps, or more dropout, would soon carry the weights away from the identity.
+NEAR_IDENTITY = {**DEEP, "start": "identity", "dropout": 0.05, "lr": 0.001}
+OURS: dict[str, tuple[str, Settings]] = {
+    "mlp": ("mlp", DEEP),
+    "gcn": ("gcn", DEEP),
+    "gcn-dropedge": ("gcn", {**DEEP, "drop_edge": 0.5}),
+    "gcn-identity": ("gcn", NEAR_IDENTITY),
+    "gcn-identity-dropedge": ("gcn", {**NEAR_IDENTITY, "drop_edge": 0.5}),
+    "resgcn": ("resgcn", DEEP),
 }
+ROWS = ("gcn", "gcn-dropedge", "gcn-identity", "gcn-identity-dropedge", *list(PUBLISHED)[2:])
 
 
 def at_depth(name: str, data: str, layers: int) -> Base:
-    if name.startswith("gcnii"):
+    """The row's model, with its authors' settings if there are any."""
+    if name not in OURS:
         return preset(name, data, layers=layers)
-    model = name.removesuffix("-dropedge")
-    settings = PLAIN_STACK if model in ("gcn", "mlp") else BASELINE | CHANGES.get(name, {})
-    return build(model, layers=layers, drop_edge=0.0 if model == name else 0.5, **settings)
+    model, settings = OURS[name]
+    return build(model, layers=layers, **settings)
 
 
 def cells(data: str) -> Iterator[Cell]:
-    for name, rows in PUBLISHED.items():
-        published = figures(rows[PLANETOID.index(data)], DEPTHS) if data in PLANETOID else {}
+    for name in ROWS:
+        published = {}
+        if name in PUBLISHED and data in PLANETOID:
+            published = figures(PUBLISHED[name][PLANETOID.index(data)], DEPTHS)
         for layers in DEPTHS:
             yield Cell(
                 data,
@@ -88,11 +94,12 @@ def cells(data: str) -> Iterator[Cell]:
 STUDY = Study(
     title="Accuracy against depth",
     method=(
-        "GCNII has its published settings. The baselines have width 64 and at most 400 epochs at "
-        "every depth, and all but plain JKNet stop on validation accuracy. "
-        "GCN and ResGCN have dropout 0.1 and learning rate 0.003. DropEdge removes half of the "
-        "edges, and with it JKNet has dropout 0.5 and weight decay 5e-4. The baselines' published "
-        "figures are probably single tuned runs: compare the shapes, not the digits."
+        "GCNII, JKNet and IncepGCN have their authors' settings for the data set at every depth. "
+        "GCN and ResGCN have width 64, dropout 0.1, learning rate 0.003 and at most 400 epochs, "
+        "and their DropEdge removes half of the edges. The gcn-identity rows start each square W "
+        "near I, and have dropout 0.05 and learning rate 0.001. All but GCNII stop on validation "
+        "accuracy. The baselines' published figures are probably single tuned runs: compare the "
+        "shapes, not the digits."
     ),
     cells=cells,
     datasets=PLANETOID,

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from minignn.experiments.studies.depth import PLAIN_STACK, at_depth
+from minignn.experiments.presets import preset
+from minignn.experiments.studies.depth import at_depth
 from minignn.experiments.studies.measures import QMS
 from minignn.experiments.studies.study import TEST, Cell, Study
-from minignn.models import Base, build
+from minignn.models import Base
 
 DEPTHS = (2, 4, 8, 16, 32)
 GCN_ACCURACY = {2: "81.5", 32: "60.3"}  # published, on Cora
 
 
-def roptv(layers: int, order: int = 2, drop_edge: float = 0.2) -> Base:
-    """ROPTV with the paper's K = 2, in front of the GCN that it is compared with."""
-    ingredients = {"order": order, "drop_edge": drop_edge}
-    return build("roptv", layers=layers, head="gcn", **ingredients, **PLAIN_STACK)
+def roptv(data: str, layers: int, **changes: float) -> Base:
+    """ROPTV with the paper's K = 2, and one mix for each layer."""
+    return preset("roptv", data, layers=layers, order=2, **changes)
 
 
 def cells(data: str) -> Iterator[Cell]:
@@ -23,14 +23,14 @@ def cells(data: str) -> Iterator[Cell]:
         published = GCN_ACCURACY.get(layers, "") if data == "planetoid-cora" else ""
         yield Cell(data, "gcn", layers, gcn, TEST, published)
         yield Cell(data, "gcn", layers, gcn, QMS)
-        yield from (Cell(data, "roptv", layers, roptv(layers), q) for q in (TEST, QMS))
+        yield from (Cell(data, "roptv", layers, roptv(data, layers), q) for q in (TEST, QMS))
 
 
 STUDY = Study(
     title="Accuracy and QMS against depth",
     method=(
         "QMS is measured on the logits; smaller is smoother. ROPTV is our reconstruction, with "
-        "K = 2, a fifth of the edges dropped, and the depth study's GCN as its head."
+        "K = 2 and one mix for each layer. The GCN is that of the depth study."
     ),
     cells=cells,
     datasets=("planetoid-cora",),

@@ -14,9 +14,9 @@ def cells(data: str) -> Iterator[Cell]:
     for layers in DEPTHS:
         models = {
             "gcn": at_depth("gcn", data, layers),
-            "roptv": roptv(layers),
-            "dropped edges only": roptv(layers, order=0),
-            "mixing only": roptv(layers, drop_edge=0.0),
+            "roptv": roptv(data, layers),
+            "dropped edges only": at_depth("gcn-dropedge", data, layers),
+            "mixing only": roptv(data, layers, drop_edge=0.0),
         }
         for row, model in models.items():
             for quantity, published in ((TEST, GCN_ACCURACY), (MADGAP, GCN_MADGAP)):
@@ -28,7 +28,8 @@ STUDY = Study(
     title="Accuracy and MADGap against depth",
     method=(
         "MADGap is measured on the logits, with near pairs within 3 hops and remote pairs at 8 or "
-        "more. The models are those of roptv-depth, and ROPTV with one ingredient switched off."
+        "more. The first two models are those of roptv-depth. The others each have one of ROPTV's "
+        "ingredients: the GCN with DropEdge, and ROPTV with every edge kept."
     ),
     cells=cells,
     datasets=("planetoid-cora",),

@@ -1,6 +1,6 @@
 """GCNII's semi-supervised table, with every model that has a published figure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from minignn.experiments.presets import preset
 from minignn.experiments.studies.study import PLANETOID, Cell, Study, figures
@@ -23,22 +23,21 @@ PUBLISHED = {
     "gcnii": "85.5 73.4 80.2",
     "gcnii-star": "85.3 73.2 80.3",
 }
-RETUNED = {"drop_edge": 0.3, "dropout": 0.8, "weight_decay": 2e-3, "lr": 0.01, "epochs": 1000}
 
 
-def cells(data: str, names: Iterable[str] = PUBLISHED) -> Iterator[Cell]:
-    for name in names:
-        published = figures(PUBLISHED[name], PLANETOID).get(data, "")
+def cells(data: str) -> Iterator[Cell]:
+    for name, row in PUBLISHED.items():
+        published = figures(row, PLANETOID).get(data, "")
         yield Cell("", name, data, preset(name, data), published=published)
-        if name == "gcn-dropedge":
-            yield Cell("", f"{name}, retuned", data, preset(name, data, **RETUNED))
 
 
 STUDY = Study(
     title="Semi-supervised node classification",
     method=(
         "A model has its published settings where there are any. "
-        "ROPTV and the retuned DropEdge have settings chosen on Cora's validation nodes."
+        "JKNet has 4 layers. ROPTV is our reconstruction, with settings chosen on "
+        "validation nodes, and its published figures are derived from the margins that its paper "
+        "states."
     ),
     split="The public split, of 20 labels per class.",
     cells=cells,

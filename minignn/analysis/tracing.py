@@ -12,10 +12,10 @@ from minignn.arrays import Dense, Params, Sparse
 from minignn.datasets import Dataset
 from minignn.errors import unknown
 from minignn.graph import symmetrise
-from minignn.models import GCNII, Model
+from minignn.models import Model
 from minignn.training.batches import graphs
+from minignn.training.objectives import loss_function
 from minignn.training.resources import memory_needed, require_memory
-from minignn.training.scores import cross_entropy
 
 # Each takes an embedding, the graph, and how many nodes to sample.
 MEASURES: dict[str, Callable[[Dense, Sparse, int | None], float]] = {
@@ -77,7 +77,8 @@ def trace(model: Model, data: Dataset, params: Params | None = None, *, seed: in
     with np.errstate(all="ignore"):  # an overflow shows in the norms
         logits, backward = model.forward(params, X, P, watch=watch)
         if data.splits:
-            _, loss_back = cross_entropy(logits, labels=data.labels, nodes=data.splits[0].train)
+            train = data.splits[0].train
+            _, loss_back = loss_function(model)(logits, labels=data.labels, nodes=train)
             backward(loss_back())
         activations = np.array([measures.norm(H) for H in embeddings.values()])
     return Trace(
@@ -100,12 +101,7 @@ def require_room(model: Model, data: Dataset) -> None:
 
 
 def singular_values(model: Model, params: Params) -> dict[str, Dense]:
-    """Those of each weight matrix. For GCNII's layers, of the map applied: (1 - β_l) I + β_l W."""
-    maps = {name: W for name, W in params.items() if W.ndim == 2}
-    if isinstance(model, GCNII):
-        I = np.eye(model.hidden)
-        for l in range(1, model.layers + 1):
-            W, (_, beta) = maps[f"W{l}"], model.coefficients(l)
-            # GCNII* stacks two matrices, of which the first multiplies P H.
-            maps[f"W{l}"] = (1 - beta) * I + beta * W[: model.hidden]
-    return {name: np.linalg.svd(W, compute_uv=False) for name, W in maps.items()}
+    """Those of each matrix that a layer applies: for GCNII, of (1 - β_l) I + β_l W."""
+    if hasattr(model, "effective_weights"):
+        params = model.effective_weights(params)
+    return {name: np.linalg.svd(W, compute_uv=False) for name, W in params.items() if W.ndim == 2}

@@ -1,18 +1,59 @@
+import json
+import shlex
+from pathlib import Path
+
 import pytest
 
 from minignn.cli import main
+
+EXAMPLE = Path(__file__).parents[2] / "data" / "example"
+OWN_GRAPH = [str(EXAMPLE / "edges.csv"), "--nodes", str(EXAMPLE / "nodes.csv"), "--label", "club"]
 
 
 def test_diagnose_prints_its_finding_and_writes_the_page(tmp_path, capsys):
     out = tmp_path / "new" / "report.html"
     options = ["--model", "sgc", "--layers", "150", "--epochs", "20", "--out", str(out)]
     assert main(["diagnose", "karate", *options]) == 0
-    headline = capsys.readouterr().out.splitlines()[0]
-    assert headline == "The controls show over-smoothing."
-    assert headline in out.read_text(encoding="utf-8")
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "Cause: over-smoothing."
+    assert "Run: minignn train karate --model sgc --layers 2 --epochs 20" in lines
+    assert lines[0] in out.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("options", [["--out", "graph.csv"], ["--seed", "-1"], ["--layers", "0"]])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", ["0", "2"])
+def test_the_advised_command_gives_the_score_in_the_json(seed, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = ["--model", "gcn", "--set", "lr=1e-7", "--set", "pair_norm=false", "--seed", seed]
+    assert main(["diagnose", *OWN_GRAPH, *model, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["causes"] == ["learning rate"] and Path("report.html").exists()
+    (cure,) = [trial for trial in result["retrainings"] if trial["name"] == result["cure"]]
+    assert cure["helps"] and cure["gain"] > cure["noise"]
+
+    assert main([*shlex.split(result["command"])[1:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["runs"][0]["val_score"] == cure["val_scores"][0]
+
+
+@pytest.mark.slow
+def test_a_model_from_the_users_file(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("uphill.py").write_text(
+        "from minignn.models import SGC\n"
+        "class Uphill(SGC):\n"
+        "    def forward(self, *args, **options):\n"
+        "        logits, backward = super().forward(*args, **options)\n"
+        "        return logits, lambda dlogits: backward(-dlogits)\n"
+    )
+    assert main(["diagnose", "karate", "--model", "uphill.py:Uphill", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["causes"] == ["wrong gradient"]
+    assert result["command"] == "minignn explain --model uphill.py:Uphill"
+
+
+@pytest.mark.parametrize(
+    "options", [["--out", "graph.csv"], ["--seed", "-1"], ["--layers", "0"], ["--jobs", "0"]]
+)
 def test_a_mistake_gets_one_line_and_no_file(options, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["diagnose", "karate", *options]) == 2

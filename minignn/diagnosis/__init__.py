@@ -1,0 +1,12 @@
+"""Why does a model fail? Change one thing, train again, and see whether validation recovers.
+
+Read examination.py first. changes.py lists what is tried, trials.py trains it and weighs it
+against the noise, and causes.py names what the cure has shown. `minignn.diagnose` adds the page.
+"""
+
+from minignn.diagnosis.causes import CAUSES
+from minignn.diagnosis.examination import examine
+from minignn.diagnosis.findings import Findings
+from minignn.diagnosis.trials import Trial
+
+__all__ = ["CAUSES", "Findings", "Trial", "examine"]

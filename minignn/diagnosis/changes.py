@@ -1,0 +1,148 @@
+"""The changes that a diagnosis tries, each of which would cure one fault."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field, is_dataclass, replace
+from numbers import Real
+from typing import Any
+
+import scipy.sparse as sp
+
+from minignn.datasets import Dataset
+from minignn.datasets.per_node import with_feature_per_node
+from minignn.models import MODELS, Base, Model
+from minignn.training import Run
+
+Settings = dict[str, Any]
+
+SHALLOW = 2  # layers
+FEWER_LAYERS, NO_EDGES, OWN_FEATURE = "fewer layers", "no edges", "a feature for each node"
+CONTROL = "fewer layers and no edges"  # shows what depth costs when nothing is propagated
+DECAYS = ("weight_decay", "layer_decay")
+DROPOUTS = ("dropout", "input_dropout", "edge_dropout", "drop_edge")
+
+
+@dataclass(frozen=True)
+class Change:
+    """New settings for the model, or new inputs. `fault` is what it cures, if it helps."""
+
+    name: str
+    fault: str = ""  # a cause, or "depth", which causes.py takes further
+    settings: Settings = field(default_factory=dict)
+    no_edges: bool = False
+    feature_per_node: bool = False
+
+    def apply(self, model: Any, data: Dataset) -> tuple[Model, Dataset]:
+        """Changed copies of the model and the data."""
+        if self.no_edges:
+            data = without_edges(data)
+        if self.feature_per_node:
+            data = with_feature_per_node(data)
+        if not self.settings:
+            return model, data
+        if is_dataclass(model):
+            return replace(model, **self.settings), data  # type: ignore[type-var]
+        model = copy.deepcopy(model)
+        for name, value in self.settings.items():
+            setattr(model, name, value)
+        return model, data
+
+
+def without_edges(data: Dataset) -> Dataset:
+    """The same nodes, each alone, so that P = I."""
+    return replace(data, adjacency=sp.csr_array(data.adjacency.shape, dtype=data.adjacency.dtype))
+
+
+def rounds(model: Model, data: Dataset, run: Run | None) -> list[list[Change]]:
+    """The changes to try, in three rounds, with the likeliest first. `run` is None if it diverged.
+
+    A setting that is far from usual spoils any model, deep or shallow. So such settings are put
+    back before the structure is blamed.
+    """
+    now, usual = _numbers(model), _numbers(_family(model)())
+    # If patience ran out in the usual way, then more epochs would only give the same weights.
+    was_cut_short = run is not None and len(run.history) - run.best_epoch < usual["patience"]
+
+    def setting(name: str, fault: str, names: tuple[str, ...], to: Callable[..., Any]) -> Change:
+        """Take each of `names` to `to(its value, its usual value)`, if that is any different."""
+        new = {n: to(now[n], usual.get(n, now[n])) for n in names if n in now}
+        return Change(name, fault, {n: round(x, 14) for n, x in new.items() if x != now[n]})
+
+    regularisation, duration = "too much regularisation", ("epochs", "patience") * was_cut_short
+    put_back = [
+        setting("the usual rate", "learning rate", ("lr",), lambda x, u: u),
+        setting("the usual weight decay", regularisation, DECAYS, min),
+        setting("the usual dropout", regularisation, DROPOUTS, min),
+        setting("the usual epochs", "too few epochs", duration, max),
+        setting("the usual regularisation", "overfitting", DECAYS + DROPOUTS, max),
+    ]
+    go_further = [
+        setting("a lower rate", "learning rate", ("lr",), lambda x, u: min(x, u) / 10),
+        setting("a higher rate", "learning rate", ("lr",), lambda x, u: max(x, 10 * u)),
+        setting("less weight decay", regularisation, DECAYS, lambda x, u: min(x, u) / 100),
+        setting("less dropout", regularisation, DROPOUTS, lambda x, u: min(x, u) / 5),
+        setting("more epochs", "too few epochs", duration[:1], lambda x, u: 4 * max(x, u)),
+        setting("more weight decay", "overfitting", DECAYS, lambda x, u: 20 * max(x, u)),
+        setting("more dropout", "overfitting", ("dropout",), lambda x, u: max(x, 0.8)),
+    ]
+
+    hops = setting("", "", ("order",), min).settings
+    if now.get("layers", 0) > SHALLOW:
+        hops["layers"] = SHALLOW
+    structure = [
+        Change(FEWER_LAYERS, "depth", hops),
+        setting("the usual initial residual", "depth", ("alpha",), max),
+    ]
+    if "layers" in hops and getattr(model, "start", None) == "glorot":
+        structure.append(Change("an identity start", "depth", {"start": "identity"}))
+    if data.adjacency.nnz:
+        structure.append(Change(NO_EDGES, "unhelpful graph", no_edges=True))
+    if not why_no_feature_per_node(data):
+        structure.append(Change(OWN_FEATURE, "weak features", feature_per_node=True))
+    if hops and data.adjacency.nnz:
+        structure.append(Change(CONTROL, "unhelpful graph", hops, no_edges=True))
+
+    return [
+        [change for change in changes if change != Change(change.name, change.fault)]
+        for changes in (put_back, structure, go_further)
+    ]
+
+
+def impossible(model: Model, data: Dataset) -> dict[str, str]:
+    """The changes that this model or this data set does not allow, and why."""
+    now = _numbers(model)
+    needs = {FEWER_LAYERS: "layers", "other dropout": "dropout", "other decay": "weight_decay"}
+    reasons = {
+        change: f"the model has no setting called {name}"
+        for change, name in needs.items()
+        if name not in now
+    }
+    if now.get("layers", SHALLOW + 1) > SHALLOW and not hasattr(model, "start"):
+        reasons["an identity start"] = "the model has no setting called start"
+    if not data.adjacency.nnz:
+        reasons[NO_EDGES] = "the graph has none"
+    if reason := why_no_feature_per_node(data):
+        reasons[OWN_FEATURE] = reason
+    return reasons
+
+
+def why_no_feature_per_node(data: Dataset) -> str:
+    if data.recipe.nodes:
+        return "each node has one already"
+    if data.graph_id is not None:
+        split = data.splits[0]
+        if set(data.graph_id[split.train]).isdisjoint(data.graph_id[split.val]):
+            return "validation is on other graphs, whose nodes training never sees"
+    return ""
+
+
+def _family(model: Model) -> type[Base]:
+    """The nearest of minignn's own classes that the model descends from. Its defaults are usual."""
+    return next((cls for cls in type(model).__mro__ if cls in MODELS.values()), Base)
+
+
+def _numbers(model: Model) -> Settings:
+    """Those of the model's settings that a diagnosis may change."""
+    names = ("lr", "epochs", "patience", "layers", "order", "alpha", *DECAYS, *DROPOUTS)
+    values = {name: getattr(model, name, None) for name in names}
+    return {name: value for name, value in values.items() if isinstance(value, Real)}

@@ -1,0 +1,141 @@
+"""The steps of a diagnosis: check the gradients, train, compare, and change one thing at a time."""
+
+import time
+from dataclasses import replace
+
+from minignn.analysis.tracing import require_room
+from minignn.arrays import Params
+from minignn.datasets import Dataset
+from minignn.datasets.splits import with_validation
+from minignn.diagnosis import changes, trials
+from minignn.diagnosis.causes import name_causes
+from minignn.diagnosis.changes import Change
+from minignn.diagnosis.evidence import Evidence
+from minignn.diagnosis.findings import Findings
+from minignn.diagnosis.progress import Announce, announcing
+from minignn.diagnosis.references import references
+from minignn.diagnosis.trials import LEAST_GAIN, Trial
+from minignn.errors import Diverged, InputError
+from minignn.experiments.identity import is_built_in
+from minignn.gradcheck import check_model
+from minignn.models import Model
+from minignn.training import Epoch, fit, node_outputs
+from minignn.training.checks import require_trainable
+from minignn.training.scores import score
+
+
+def examine(
+    model: Model,
+    data: Dataset,
+    *,
+    seed: int = 0,
+    progress: bool = True,
+    workers: int | None = None,
+) -> Findings:
+    """Diagnose `model` on the first split of `data`. The test nodes are never looked at."""
+    require_trainable(model, data, seed, 0, model.lr, epochs=model.epochs, patience=model.patience)
+    require_room(model, data)
+    evidence = Evidence(model, _with_validation(data), seed)
+    with announcing(progress) as announce:
+        _Examination(evidence, announce, progress, workers).run()
+        announce("tracing the layers")
+        return Findings(evidence, name_causes(evidence))
+
+
+def _with_validation(data: Dataset) -> Dataset:
+    split = with_validation(data.splits[0], data.labels)
+    if not split.val.size:
+        raise InputError(f"{data.name} has too few labels to validate on; label more nodes")
+    return data if split is data.splits[0] else replace(data, splits=[split])
+
+
+class _Examination:
+    """Fills in the evidence, step by step."""
+
+    def __init__(
+        self, evidence: Evidence, announce: Announce, progress: bool, workers: int | None
+    ) -> None:
+        self.e, self.announce, self.progress, self.workers = evidence, announce, progress, workers
+
+    def run(self) -> None:
+        e = self.e
+        self.check_gradients()
+        if e.has_wrong_gradient:
+            return  # no training can be trusted
+        self.train_original()
+        if e.original.val_score >= 1 - LEAST_GAIN:
+            return  # nothing could be clearly better
+        self.train_references()
+        if not (e.run is None or e.better_reference(e.original) or e.is_at_chance(e.original)):
+            return
+
+        if e.features_suffice:  # more inputs could only hide another fault
+            e.untried[changes.OWN_FEATURE] = "a reference model does well without one"
+        e.untried |= changes.impossible(e.model, e.data)
+        for planned in changes.rounds(e.model, e.data, e.run):
+            self.retrain(planned)
+            if any(not e.better_reference(trial) for trial in e.cures):
+                return  # a change has closed the gap
+
+    def check_gradients(self) -> None:
+        self.announce("checking the gradients")
+        try:
+            self.e.gradients = check_model(self.e.model)
+        except Exception as error:  # a user's model may suit their own graph alone
+            self.e.untried["the gradient check"] = f"on a small graph, it raised {error!r}"
+
+    def train_original(self) -> None:
+        self.announce("training the model as it is")
+        e, latest, start = self.e, {}, time.perf_counter()
+
+        def keep(params: Params, epoch: Epoch) -> None:
+            latest.update(params)
+
+        result, train = None, e.data.splits[0].train
+        try:
+            e.run = fit(e.model, e.data, seed=e.seed, progress=self.progress, on_epoch=keep)
+        except Diverged as error:
+            e.divergence = str(error)
+        else:
+            result = trials.outcome(e.run, e.data)
+            # Early stopping restores weights from before any memorising, so score the last too.
+            last = score(node_outputs(e.model, latest, e.data)[train], e.data.labels[train])
+            e.fitted = max(e.run.train_score, last)
+        e.trials.append(trials.trial_of(Change("as it is"), e.model, e.data, result))
+        # Starting processes takes a second, and a user's model may not survive being sent to one.
+        if self.workers is None and (time.perf_counter() - start < 1 or not is_built_in(e.model)):
+            self.workers = 1
+
+    def train_references(self) -> None:
+        self.announce("training the reference models")
+        self.e.references = self.train(references(self.e.data), self.e.seed)
+
+    def retrain(self, planned: list[Change]) -> None:
+        """Train each change. Those that seem to help get a second seed, as does the original."""
+        e = self.e
+        planned = [c for c in planned if c.name not in e.untried and self.is_trainable(c)]
+        self.announce(f"retraining with {'; '.join(change.name for change in planned)}")
+        new = self.train([(change, e.model) for change in planned], e.seed)
+        e.trials += new
+
+        hopeful = [trial for trial in new if e.is_gain(trial)]
+        if hopeful and len(e.original.val_scores) == 1:
+            hopeful.append(e.original)
+        self.announce(f"trying a second seed: {'; '.join(trial.name for trial in hopeful)}")
+        again = self.train([(trial.change, e.model) for trial in hopeful], e.seed + 1)
+        for first, second in zip(hopeful, again, strict=True):
+            e.trials[e.trials.index(first)] = first.with_seed_of(second)
+
+    def is_trainable(self, change: Change) -> bool:
+        """Whether one epoch runs. A user's model may fix its depth, say, or need its edges."""
+        try:
+            fit(*change.apply(self.e.model, self.e.data), epochs=1, progress=False)
+        except Diverged:
+            return True  # that is a result
+        except Exception as error:
+            self.e.untried[change.name] = f"it raised {error!r}"
+            return False
+        return True
+
+    def train(self, plans: list[tuple[Change, Model]], seed: int) -> list[Trial]:
+        return trials.train(plans, self.e.data, seed, self.workers, self.progress)

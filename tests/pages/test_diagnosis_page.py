@@ -1,0 +1,102 @@
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import minignn
+from minignn import analysis
+from minignn.datasets import Dataset, Split, generators
+from minignn.models import GCN, SGC
+from minignn.pages.diagnosis import pull_in
+
+DATA = generators.block_model(90, degree=8)
+ODD = r"</script><i>R&D $\x$"
+
+
+@pytest.fixture(scope="module")
+def diagnosis():
+    names = {"name": ODD, "class_names": [ODD, "b", "c"], "notes": [ODD]}
+    data = replace(DATA, node_ids=[f"{ODD}{i}" for i in range(90)], **names)
+    return minignn.diagnose(SGC(layers=70, epochs=20), data)
+
+
+@pytest.mark.slow
+def test_the_page_opens_with_the_finding_and_a_bar_for_each_retraining(diagnosis, visit):
+    tab = visit(diagnosis)
+    assert tab.inner_text("#headline") == "Cause: over-smoothing."
+    assert tab.inner_text("#command") == diagnosis.command
+    trials, rows = diagnosis.evidence.trials, tab.locator("#trials .trial:not(.yardstick)").all()
+    for trial, row in zip(trials, rows, strict=True):
+        bar, track = (row.locator(part).bounding_box() for part in (".fill", ".track"))
+        assert bar["width"] / track["width"] == pytest.approx(trial.val_score, abs=0.01)
+        assert bar["y"] + bar["height"] < 800  # on the first screen
+        assert ("the cure" in row.inner_text()) == (trial is diagnosis.cure)
+
+
+@pytest.mark.slow
+def test_the_slider_moves_the_nodes_and_names_stay_text(diagnosis, visit):
+    tab = visit(diagnosis, width=380)
+    first = tab.locator("#cloud circle").first
+    before = first.get_attribute("cx"), first.get_attribute("cy")
+    tab.fill("#slider", "64")
+    assert tab.inner_text("#layer").startswith("layer 70: QMS 0.0")
+    assert (first.get_attribute("cx"), first.get_attribute("cy")) != before
+    assert first.text_content() == f"{ODD}0: {ODD}"
+    assert ODD in tab.inner_text("h1") and ODD in tab.inner_text("#facts")
+    assert tab.locator("i").count() == 0
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_the_page(diagnosis, visit, tmp_path):
+    (tmp_path / "cell.html").write_text(diagnosis._repr_html_(), encoding="utf-8")
+    frame = visit(tmp_path / "cell.html").frame_locator("iframe")
+    assert frame.locator("#headline").inner_text() == diagnosis.headline
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200])
+def test_outliers_do_not_squeeze_the_other_nodes_into_a_dot(rng, scale):
+    H = rng.standard_normal((200, 6)) * [1, 1, 0, 0, 0, 0]
+    H[:20, 2:] = 1e6 * rng.standard_normal((20, 4))
+    assert np.ptp(analysis.principal_plane(H)[20:], axis=0).max() < 0.01
+    moved, is_far = pull_in(scale * H)
+    assert is_far[:20].all() and not is_far[20:].any()
+    assert np.ptp(analysis.principal_plane(moved)[20:], axis=0).min() > 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Silent(SGC):
+    def forward(self, params, X, P, rng=None, *, watch=None):
+        return super().forward(params, X, P, rng)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wrong(SGC):
+    def forward(self, *args, **options):
+        logits, backward = super().forward(*args, **options)
+        return logits, lambda dlogits: backward(2 * dlogits)
+
+
+QUICK = SGC(epochs=10, patience=5)
+AWKWARD = {
+    "Cause: divergence": (GCN(layers=8, lr=1e30, epochs=5), DATA),
+    "Cause: wrong gradient": (Wrong(), DATA),
+    "never calls": (Silent(), DATA),
+    "directed, weighted": (QUICK, replace(DATA, adjacency=2.5 * sp.triu(DATA.adjacency))),
+    "micro-F1": (QUICK, replace(DATA, labels=(DATA.features[:, :3] > 0).astype(int))),
+    "features 1,": (QUICK, replace(DATA, features=np.zeros((90, 1)))),
+    "edges 0,": (QUICK, replace(DATA, adjacency=sp.csr_array((90, 90)))),
+    "classes 1,": (QUICK, replace(DATA, labels=np.zeros(90), class_names=())),
+    "nodes 2,": (QUICK, Dataset(generators.path(2), np.eye(2), [0, 1], [Split([0], [1], [])])),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("words", AWKWARD)
+def test_an_awkward_case_gets_a_whole_page(words, visit):
+    text = visit(minignn.diagnose(*AWKWARD[words])).inner_text("main")
+    assert words in text
+    assert not re.search(r"\bnan\b", text)

@@ -41,7 +41,7 @@ class Change:
         if not self.settings:
             return model, data
         if is_dataclass(model):
-            return replace(model, **self.settings), data  # type: ignore[type-var]
+            return replace(model, **self.settings), data  # type: ignore[type-var, return-value]
         model = copy.deepcopy(model)
         for name, value in self.settings.items():
             setattr(model, name, value)

@@ -137,7 +137,7 @@ def _embeddings(e: Evidence) -> dict[str, Any]:
     data, trace, nodes = e.data, e.signals.trained, e.signals.nodes
     count = len(trace.layers)
     stages = [
-        (f"layer {trace.layers[i]}", trace.rows[trace.layers[i]], trace.qms[i])
+        (f"layer {trace.layers[i]}", trace.rows[trace.layers[i]], float(trace.qms[i]))
         for i in np.linspace(0, count - 1, min(count, MAX_FRAMES)).round().astype(int)
     ]
     frames = []

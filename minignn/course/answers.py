@@ -12,10 +12,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from minignn.course.exercise import Exercise
+from minignn.course.exercise import ASSIGNMENT, Exercise
 from minignn.course.marker import STUDENT
-
-ASSIGNMENT = "my_gcnii"  # the file or notebook that holds every stage
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -48,7 +46,8 @@ def _answers(exercise: Exercise, path: Path, text: str) -> bool:
         return False
     # A lesson may define a function of the same name for its own use, so go by what it marks.
     if marked := re.findall(r"""\bmark\(\s*["']?(\w+)""", text):
-        return exercise.function in marked or exercise.name in marked
+        is_named = re.search(rf"\b{re.escape(exercise.name)}\b", text)  # as its answer cell is
+        return exercise.function in marked or bool(is_named)
     return all(re.search(rf"^(def|class) {name}\b", text, re.M) for name in exercise.defines)
 
 

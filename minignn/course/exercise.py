@@ -22,6 +22,7 @@ Work = dict[str, Any]  # all that a student has defined, by name
 
 BUILT_IN = Path(__file__).parent / "exercises"
 STAGES = Path(__file__).parent / "stages"
+ASSIGNMENT = "my_gcnii"  # the student's file or notebook, which holds every stage
 DIVIDER = "# For the marker"
 
 # The nodes, the edges (i, j, weight), whether they are one-way, and then d, k, steps and the shares
@@ -163,7 +164,7 @@ def catalogue(folder: Path | None = None) -> dict[str, Exercise]:
 
 def select(name: str, exercises: dict[str, Exercise]) -> list[Exercise]:
     """The exercise with this name or file name, or those of a lesson or of the assignment."""
-    if name == "assignment":
+    if Path(name).stem in ("assignment", ASSIGNMENT):
         return [one for one in exercises.values() if one.is_stage]
     if name.isdecimal():
         if chosen := [one for one in exercises.values() if one.lesson == int(name)]:

@@ -8,49 +8,55 @@ from typing import Any
 
 import numpy as np
 
-from minignn.course.compare import same
+from minignn.arrays import Dense
 from minignn.course.exercise import TYPICAL, Answer, Task
 
 _AUTOGRAD = ("torch.", "jax.", "autograd.", "tensorflow.")
 
 
-def functions_run(run: Callable[[], Any]) -> list[str]:
-    """The full name of each Python function that `run()` calls, directly or not, once a call."""
-    names = []
-
-    def note(frame: FrameType, event: str, _: Any) -> None:
-        if event == "call":
-            names.append(f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}")
-
+def _watch_calls(run: Callable[[], Any], on_call: Callable[[FrameType], None]) -> None:
     before = sys.getprofile()
-    sys.setprofile(note)
+    sys.setprofile(lambda frame, event, _: on_call(frame) if event == "call" else None)
     try:
         run()
     finally:
         sys.setprofile(before)
+
+
+def functions_run(run: Callable[[], Any]) -> list[str]:
+    """The full name of each Python function that `run()` calls, directly or not."""
+    names = []
+
+    def note(frame: FrameType) -> None:
+        names.append(f"{frame.f_globals.get('__name__')}.{frame.f_code.co_qualname}")
+
+    _watch_calls(run, note)
     return names
 
 
 def shortcut(task: Task, answer: Answer) -> tuple[str, str] | None:
     """The kind of shortcut that a right answer took, and the evidence. None if it took none."""
-    arrays, constants = task.inputs(TYPICAL)
-    called = functions_run(lambda: _gradient(answer, arrays, constants))
-    for name in called:
+    for name in functions_run(lambda: _gradient(answer, *task.inputs(TYPICAL))):
         # The library's backward passes are inner functions. Using a forward pass alone is fair.
         is_backward = "<locals>" in name and not name.endswith(("comp>", "<genexpr>"))
         if name.startswith(_AUTOGRAD) or (is_backward and name.startswith(task.off_limits)):
             return "library", f"The gradient comes from {name.split('.<')[0]}. Derive your own."
 
-    repeats = called.count(f"{answer.__module__}.{getattr(answer, '__qualname__', '')}")
-    if repeats > 8:
-        return "finite differences", f"One gradient runs the forward pass {repeats} times."
-    if _magnifies_rounding(task, answer):
+    if (nudged := _entries_nudged(task, answer)) > 4:
+        return "finite differences", f"It nudges {nudged} entries in turn. Derive a formula."
+    # Dividing by a small step h multiplies the rounding error by 1 / h. A formula loses about as
+    # many digits as the forward pass does.
+    forward = _rounding(
+        task, lambda arrays, constants: task.reference(*arrays.values(), **constants)[0]
+    )
+    backward = _rounding(task, lambda arrays, constants: _gradient(answer, arrays, constants))
+    if backward > 200 * max(forward, 2):
         evidence = "The gradient loses digits to rounding, as finite differences do."
         return "finite differences", f"{evidence} Derive a formula."
     return None
 
 
-def _gradient(answer: Answer, arrays: dict[str, Any], constants: dict[str, Any]) -> Any:
+def _gradient(answer: Answer, arrays: dict[str, Any], constants: dict[str, Any]) -> Dense:
     """Every entry of every gradient in one row, for a fixed upstream gradient."""
     output, backward = answer(*arrays.values(), **constants)
     gradients = backward(np.random.default_rng(0).uniform(1, 2, np.shape(output)))
@@ -58,21 +64,36 @@ def _gradient(answer: Answer, arrays: dict[str, Any], constants: dict[str, Any])
     return np.concatenate([np.ravel(gradient) for gradient in several])
 
 
-def _magnifies_rounding(task: Task, answer: Answer) -> bool:
-    """Dividing by a small step h multiplies the rounding error by 1 / h. A formula does not."""
+def _entries_nudged(task: Task, answer: Answer) -> int:
+    """In how many ways the answer passes some function an input with just one entry changed."""
+    originals, nudged = task.inputs(TYPICAL)[0], set()
 
-    def gradient(scale: float = 1.0, dtype: Any = np.float64) -> Any:
+    def note(frame: FrameType) -> None:
+        given = [value for value in frame.f_locals.values() if type(value) is np.ndarray]
+        for name, X in originals.items():
+            changes = [np.flatnonzero(Y != X) for Y in given if Y.shape == np.shape(X)]
+            nudged.update(
+                (name, entries[0]) for entries in changes if len(entries) == 1 < np.size(X)
+            )
+
+    _watch_calls(lambda: _gradient(answer, *task.inputs(TYPICAL)), note)
+    return len(nudged)
+
+
+def _rounding(task: Task, function: Callable[[dict[str, Any], dict[str, Any]], Any]) -> float:
+    """The function's rounding error, in units of the last digit of its largest entry."""
+
+    def at(scale: float = 1.0, dtype: Any = np.float64) -> Dense:
         arrays, constants = task.inputs(TYPICAL)
         rng = np.random.default_rng(0)  # two decimals may sit on a kink, so move off them
         moved = {name: X + rng.uniform(0.002, 0.004, np.shape(X)) for name, X in arrays.items()}
         scaled = {name: np.asarray(scale * X, dtype) for name, X in moved.items()}
-        return _gradient(answer, scaled, constants)
+        return np.asarray(function(scaled, constants))
 
-    # Over so short a distance the gradient is a straight line, and any bend in it is rounding.
-    low, middle, high = gradient(1 - 1e-9), gradient(), gradient(1 + 1e-9)
-    if np.abs(low + high - 2 * middle).max() > 1e-13 * np.abs(middle).max():
-        return True
-    # The second test catches a step that happens to round the same way three times.
-    with suppress(Exception):  # an answer need not take single precision
-        return not same(gradient(dtype=np.float32), middle, 2e-5)
-    return False
+    # Over so short a distance the function is a straight line, and any bend in it is rounding.
+    middle = at()
+    error = np.abs(at(1 - 1e-9) + at(1 + 1e-9) - 2 * middle).max() / np.finfo(np.float64).eps
+    # Single precision shows up a step that happens to round the same way three times.
+    with suppress(Exception):  # an answer need not take it
+        error = max(error, np.abs(at(dtype=np.float32) - middle).max() / np.finfo(np.float32).eps)
+    return float(error / (np.abs(middle).max() or 1))

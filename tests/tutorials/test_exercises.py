@@ -140,7 +140,16 @@ def test_the_command_prints_the_same_json_alone_and_among_others(tmp_path):
 def test_an_endless_loop_costs_only_its_own_mark(tmp_path):
     edited(tmp_path, "write_chebyshev", ("def chebyshev", "while True: pass\ndef chebyshev"))
     edited(tmp_path, "debug_high_pass")
-    result = mark("4", "--json", "--timeout", "8", "--folder", tmp_path, cwd=tmp_path)
+    result = mark(
+        "write_chebyshev",
+        "debug_high_pass",
+        "--json",
+        "--timeout",
+        "5",
+        "--folder",
+        tmp_path,
+        cwd=tmp_path,
+    )
     assert [row["status"] for row in json.loads(result.stdout)["exercises"]] == [
         "timeout",
         "passed",

@@ -3,10 +3,21 @@
 from importlib import import_module
 from typing import Any
 
-from minignn.gradcheck.check import check_gradients, check_model
-from minignn.gradcheck.report import ArrayReport, Mistake, Report
+from minignn.gradcheck.calls import check_call, expected_gradients, named_gradients
+from minignn.gradcheck.check import check_gradients
+from minignn.gradcheck.model import check_model
+from minignn.gradcheck.report import ArrayReport, Culprit, Example, Mistake, Report
 
-__all__ = ["ArrayReport", "Mistake", "Report", "check_gradients", "check_model"]
+__all__ = [
+    "ArrayReport",
+    "Culprit",
+    "Example",
+    "Mistake",
+    "Report",
+    "check_call",
+    "check_gradients",
+]
+__all__ += ["check_model", "expected_gradients", "named_gradients"]
 
 
 def __getattr__(name: str) -> Any:

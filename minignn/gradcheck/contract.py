@@ -1,95 +1,130 @@
 """Faults that make finite differences meaningless: impurity, loose randomness, wrong shapes."""
 
-import inspect
+import linecache
 import re
+import traceback
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
-from minignn.gradcheck.problem import Problem, as_dense
+from minignn.gradcheck.conventions import MISSING, call_backward
+from minignn.gradcheck.problem import Problem, flat
+from minignn.gradcheck.recording import is_library
 from minignn.gradcheck.report import Mistake
+from minignn.gradcheck.values import copy_of, is_array, leaves
 
 _SHAPES = "A gradient has its input's shape: check the transposes, the order and the summed axes."
+_DOT = "np.dot does not understand a sparse matrix: write @."
+_BROADCAST = "A sum that is to broadcast against a matrix needs its axis and keepdims=True."
 
 
 def forward_fault(problem: Problem) -> Mistake | None:
     """What, if anything, stops the forward pass from being a fixed function of its arguments."""
-    trial = problem.copy()
-    output = as_dense(trial.call()[0])
-    if fault := _changed_operand(problem, trial, "The forward pass"):
+    arguments = copy_of(problem.inputs | problem.constants)
+    problem.call_on(arguments)
+    if fault := _changed_argument(problem, arguments, "The forward pass"):
         return fault
-    if not np.isfinite(output).all():
+    if not np.isfinite(problem.y()).all() or (problem.masked.size and problem.masked.all()):
         return Mistake("not finite", "The output holds NaN or infinity.")
     # A small random mask can repeat by chance, so look several times.
-    if not all(_same(output, problem.output()) for _ in range(4)):
+    if not all(_same(flat(problem.output), flat(problem.call()[0])) for _ in range(4)):
         hint = "Two calls gave different outputs: draw all randomness from the `rng` argument."
         return Mistake("randomness", hint)
     return None
 
 
-def backward_fault(problem: Problem, upstream: Dense) -> Mistake | None:
-    """What, if anything, stops `backward` from being a pure function with a result per input."""
-    trial, given = problem.copy(), upstream.copy()
-    output, backward = trial.call()
-    output_before, state_before = as_dense(output), _generator_states(trial)
-    try:
-        inspect.signature(backward).bind(given)
-    except TypeError:
-        hint = "backward must take one argument: the output's gradient, a number if that is a loss."
-        return Mistake("upstream", hint)
-    try:
-        first = problem.unpack(backward(given[()]))
-        second = problem.unpack(backward(upstream.copy()[()]))
-    except (ValueError, IndexError) as error:
-        if not re.search("shape|dimension|axis|size|broadcast|indices", str(error)):
-            raise
-        return Mistake("shape", f"backward raised {error!r}. {_SHAPES}")
-
-    if len(first) != len(problem.arrays):
-        expected = ", ".join(problem.names)
-        return Mistake("shape", f"backward returned {len(first)} gradient(s) for ({expected}).")
-    if fault := _changed_operand(problem, trial, "backward"):
+def backward_fault(problem: Problem, u: Dense) -> Mistake | None:
+    """What, if anything, stops `backward` from being a pure function of its argument."""
+    arguments, given = copy_of(problem.inputs | problem.constants), problem.as_upstream(u)
+    output, backward = problem.call_on(arguments)
+    output_before, state_before = flat(output), _generator_states(arguments)
+    first = copy_of(problem.named(call_backward(backward, given)))
+    if fault := _changed_argument(problem, arguments, "backward"):
         return fault
-    if not _same(given, upstream):
+    if not _same(flat(given), flat(problem.as_upstream(u))):
         return Mistake("mutation", "backward changed the gradient that it was given, in place.")
-    if not _same(as_dense(output), output_before):
+    if not _same(flat(output), output_before):
         return Mistake("mutation", "backward changed the output, in place.")
-    repeatable = all(all(map(_same, first, problem.gradients(upstream))) for _ in range(2))
-    if _generator_states(trial) != state_before or not repeatable:
+
+    def repeats(gradients: dict[str, Any]) -> bool:
+        return all(_same(first[name], gradients[name]) for name in first)
+
+    if _generator_states(arguments) != state_before or not all(
+        repeats(problem.returned(u)) for _ in range(2)
+    ):
         return Mistake("randomness", "backward draws anew: it must reuse the forward pass's draws.")
-    if not all(map(_same, first, second)):
-        return Mistake(
-            "mutation", "Calling backward twice gave two answers: it changes saved state."
+    if not repeats(problem.named(call_backward(backward, problem.as_upstream(u)))):
+        hint = "Calling backward twice gave two answers: it changes saved state."
+        return Mistake("mutation", hint)
+    return None
+
+
+def gradient_fault(problem: Problem, name: str, G: Any) -> Mistake | None:
+    """What, if anything, stops G from being compared with the slopes of the array `name`."""
+    A = problem.arrays[name]
+    if G is MISSING:
+        return None
+    G = G if is_array(G) else np.array(G, dtype=object if isinstance(G, tuple) else None)
+    if G.dtype.kind not in "fiub":
+        hint = "backward returned something other than one array of real numbers for this input."
+        return Mistake("shape", f"{hint} {_DOT}" if any(map(sp.issparse, np.ravel(G))) else hint)
+    fits = G.shape == np.shape(A) or (sp.issparse(A) and G.shape == (A.nnz,))
+    if not fits and not (np.ndim(A) == 0 and G.size == 1):
+        return Mistake("shape", f"Wrong shape: {G.shape} for an input of {np.shape(A)}. {_SHAPES}")
+    if (bad := np.flatnonzero(~np.isfinite(problem.entries_of(G, name)))).size:
+        where = f"{name}{list(problem.index_of(name, bad[0])) or ''}"
+        hint = (
+            f"backward returned NaN or infinity, first at {where}: look for 0 / 0 or an overflow."
         )
+        return Mistake("not finite", hint)
     return None
 
 
-def shape_mistake(G: Dense | None, x: Dense) -> Mistake | None:
-    if G is None:
-        return Mistake("term", "backward returned None for this input.")
-    if G.shape != x.shape and not (x.ndim == 0 and G.size == 1):
-        return Mistake("shape", f"Wrong shape: {G.shape} for an input of {x.shape}. {_SHAPES}")
-    return None
+def exception_fault(error: Exception, who: str) -> Mistake:
+    """An exception in one line, with the last line of the user's code that it came through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not is_library(f.filename) and not is_checker(f.filename)]
+    message = " ".join(str(error).split())[:300].rstrip(".")
+    hint = f"{who} raised {type(error).__name__}: {message}."
+    if own:
+        file, line = own[-1].filename, own[-1].lineno or 0
+        source = linecache.getline(file, line).strip()
+        hint += f" It came from line {line} of {Path(file).name}" + (
+            f": `{source}`." if source else "."
+        )
+        hint += f" {_DOT}" if "np.dot(" in source else ""
+    if "broadcast" in message:
+        return Mistake("shape", f"{hint} {_SHAPES} {_BROADCAST}")
+    if re.search("shape|dimension|axis|size|indices", message):
+        return Mistake("shape", f"{hint} {_SHAPES}")
+    return Mistake("exception", hint)
 
 
-def _changed_operand(problem: Problem, trial: Problem, who: str) -> Mistake | None:
-    after = trial.operands()
-    for name, before in problem.operands().items():
-        if not _same(before, after[name]):
+def is_checker(file: str) -> bool:
+    return Path(file).parent == Path(__file__).parent
+
+
+def _changed_argument(problem: Problem, arguments: dict[str, Any], who: str) -> Mistake | None:
+    after = dict(leaves(arguments))
+    for path, before in leaves(problem.inputs | problem.constants):
+        if is_array(before) and not _same(before, after.get(path)):
+            name = path[-1] if isinstance(path[-1], str) else path[0]
             return Mistake("mutation", f"{who} changed its input {name} in place; work on a copy.")
     return None
 
 
-def _generator_states(problem: Problem) -> list[str]:
-    generators = [v for v in problem.constants.values() if isinstance(v, np.random.Generator)]
+def _generator_states(arguments: dict[str, Any]) -> list[str]:
+    generators = [v for v in arguments.values() if isinstance(v, np.random.Generator)]
     return [repr(generator.bit_generator.state) for generator in generators]
 
 
 def _same(A: Any, B: Any) -> bool:
-    if A is None or B is None:
-        return A is B
-    if sp.issparse(A):
-        return bool(A.shape == B.shape and (A != B).nnz == 0)
-    return np.array_equal(A, B, equal_nan=A.dtype.kind == "f")
+    if sp.issparse(A) and sp.issparse(B):  # the same matrix, in whatever order it is stored
+        return A.shape == B.shape and (A != B).nnz <= np.isnan(A.tocoo().data).sum()
+    if isinstance(A, np.ndarray | float) and isinstance(B, np.ndarray | float):
+        kind = np.asarray(A).dtype.kind
+        return kind == "O" or np.array_equal(A, B, equal_nan=kind == "f")
+    return type(A) is type(B)

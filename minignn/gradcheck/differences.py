@@ -1,133 +1,219 @@
-"""Compare a claimed derivative with centred differences.
+"""Compare a claimed gradient with centred differences, along one line through x.
 
-With a random upstream gradient U, the scalar f = <U, output> has the gradient backward(U). Along a
-direction v its slope is both <backward(U), v> and, nearly, (f(x + h v) - f(x - h v)) / 2h.
+With an upstream gradient u, the number f = <u, y> has the gradient G = backward(u). A step t v
+to each side of x then gives
+
+    miss = (f(x + t v) - f(x - t v)) / 2 - t <G, v>
+    bend = (f(x + t v) + f(x - t v)) / 2 - f(x)
+
+How these grow as t climbs a ladder of powers of ten says what is there. Rounding does not grow.
+A wrong gradient makes the miss grow as t, and a kink at x makes the bend grow as t. Curvature,
+or a kink some way off, makes them grow faster.
 """
 
-from collections.abc import Callable
-from itertools import pairwise
+import math
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from minignn.arrays import Dense
+from minignn.arrays import Dense, Indices
 from minignn.gradcheck.problem import Problem
+from minignn.gradcheck.rounding import EPS, POINTS, output_at, roughness
 
-TOLERANCE = 1e-5  # relative
-STEPS = (1e-6, 1e-7, 1e-8, 1e-5, 1e-4, 1e-3, 1e-2)  # tried in turn, times the array's typical size
-SMALL = 64  # arrays of up to this many entries are checked entry by entry
-DIRECTIONS = 3  # and larger ones along this many random directions
-EPS = float(np.finfo(np.float64).eps)
-
-Outcome = Literal["right", "wrong", "kink", "too small"]
-
-
-class Slope(NamedTuple):
-    value: float  # the centred difference
-    bend: float  # |slope to the right - slope to the left|: about h f'', unless there is a kink
-    noise: float  # how much of either could be rounding error
+TOLERANCE = 1e-5  # relative to each entry's own gradient
+MARGIN = 10  # a difference of this many times the noise may still be rounding
+TARGET = MARGIN / TOLERANCE  # so each entry should move f by this many times the noise
+NEAR = 1e-6  # a step below this share of an entry's scale has hardly left x
+FAR = 1e20  # and no step is longer than this many times the scale
 
 
-class Probe(NamedTuple):
-    outcome: Outcome
-    claimed: float
-    measured: float
-    entry: int | None = None  # None for a random direction
+class Ruler:
+    """Measures f for a few upstream gradients at once, in units of its rounding noise."""
+
+    def __init__(
+        self, problem: Problem, U: Dense, noise: Dense, claimed: Dense | None = None
+    ) -> None:
+        self.problem, self.U, self.x, self.y = problem, U, problem.x, problem.y()
+        self.unit = np.hypot.reduce(U * noise, axis=1, initial=1e-300)  # (upstreams,)
+        self.claimed = problem.gradients(U) if claimed is None else claimed  # (upstreams, entries)
+        self.G = self.claimed / self.unit[:, None]
+        self.sensitivity = np.abs(self.G).max(axis=0)
+        self.size = np.where(np.isfinite(self.x), np.abs(self.x), 0)
+        self.scale = np.maximum(self.size, 1)
+
+    @cached_property
+    def magnitude(self) -> Dense:
+        """|x|, where an entry of zero takes the usual size of its array."""
+        result = self.size.copy()
+        for span in self.problem.spans.values():
+            part, zero = result[span], result[span] == 0
+            if zero.any():
+                part[zero] = 1 if zero.all() else np.median(part[~zero])
+        return result
+
+    @cached_property
+    def steps(self) -> Dense:
+        """Each entry's own step, with which it would move f by TARGET; inf if it claims nothing."""
+        steps = np.maximum(TARGET / self.sensitivity, 1e-10 * self.size)
+        return np.where(steps < FAR * self.scale, steps, np.inf)
+
+    def change(self, entries: Indices, step: Dense) -> Dense:
+        """How f changes when `step` is added to some entries of x."""
+        x = self.x.copy()
+        x[entries] += step
+        return self.U @ (output_at(self.problem, x) - self.y) / self.unit
 
 
-def judge(claimed: float, slope_at: Callable[[float], Slope]) -> tuple[Outcome, float]:
-    """The outcome for one claimed slope, and the measured slope. Rounding is never an alarm."""
-    slopes: dict[float, Slope] = {}
-    for h in STEPS:
-        s = slopes[h] = slope_at(h)
-        size = max(abs(claimed), abs(s.value))
-        allowed = TOLERANCE * size + s.noise
-        if s.noise < 1e-3 * size and abs(claimed - s.value) <= allowed and s.bend <= 10 * allowed:
-            return "right", s.value
-        if len(slopes) == 1 and size == s.bend == 0 and slope_at(1e-3).value == 0:
-            return "right", 0.0
-
-    # A curve straightens out as the step shrinks. A kink does not.
-    near, nearer = slopes[1e-6], slopes[1e-7]
-    if nearer.bend > 10 * nearer.noise and nearer.bend > 0.5 * near.bend:
-        return "kink", near.value
-    if not np.isfinite(claimed):
-        return "wrong", near.value
-
-    # Wrong means that two steps agree with each other far better than with the claim.
-    for h, larger in pairwise(sorted(slopes)):
-        s = slopes[h]
-        doubt = abs(s.value - slopes[larger].value) + s.noise + s.bend
-        error = abs(claimed - s.value)
-        rounded_away = s.value == 0 and abs(claimed) * h < EPS
-        if error > 10 * doubt + TOLERANCE * abs(claimed) and not rounded_away:
-            return "wrong", (near if near.noise < 1e-6 * error else slopes[larger]).value
-        if error <= s.noise < 1e-3 * abs(slopes[larger].value):
-            break  # the claim holds here, and the larger step has crossed into other ground
-    if claimed == near.value == 0:
-        return "right", 0.0
-    return ("kink" if near.bend > 100 * near.noise + 1e-4 else "too small"), near.value
+class Rung(NamedTuple):
+    miss: Dense
+    bend: Dense
 
 
-class Prober:
-    """Probes the claimed gradient G of one of a problem's arrays."""
-
-    def __init__(self, problem: Problem, i: int, upstream: Dense, G: Dense) -> None:
-        self.problem, self.i, self.upstream, self.G = problem, i, upstream, G
-        self.x, self.output = problem.arrays[i], problem.output()
-        self.scale = float(np.abs(self.x).mean()) if self.x.any() else 1.0
-        self.rounding = 8 * EPS * float(np.linalg.norm((upstream * self.output).ravel()))
-
-    def change(self, v: Dense) -> Dense:
-        """How the output changes when v is added to the array."""
-        return self.problem.with_array(self.i, np.asarray(self.x + v)).output() - self.output
-
-    def along(self, v: Dense, entry: int | None = None) -> Probe:
-        def slope_at(step: float) -> Slope:
-            h = step * self.scale
-            right = float(np.vdot(self.upstream, self.change(h * v))) / h
-            left = float(np.vdot(self.upstream, self.change(-h * v))) / -h
-            return Slope((right + left) / 2, abs(right - left), self.rounding / h)
-
-        claimed = float(np.vdot(self.G[v != 0], v[v != 0]))
-        outcome, measured = judge(claimed, slope_at)
-        return Probe(outcome, claimed, measured, entry)
-
-    def unit(self, entry: int) -> Dense:
-        return np.eye(1, self.x.size, entry).reshape(self.x.shape)
-
-    def at(self, entry: int) -> Probe:
-        return self.along(self.unit(entry), entry)
-
-    def survey(self, rng: np.random.Generator) -> list[Probe]:
-        """Every entry of a small array, or random directions through a large one."""
-        size = self.x.size
-        if size <= SMALL:
-            return [self.at(entry) for entry in range(size)]
-        shape = (DIRECTIONS, *self.x.shape)
-        directions = rng.uniform(0.5, 1.5, shape) * rng.choice([-1, 1], shape)
-        probes = [self.along(v) for v in directions]
-        outcomes = {probe.outcome for probe in probes}
-        if "wrong" in outcomes:
-            return [*probes, self.at(self._worst_entry(directions[0]))]
-        if "right" not in outcomes and "kink" in outcomes:  # one kink spoils a whole direction
-            return [self.at(int(entry)) for entry in rng.choice(size, SMALL, replace=False)]
-        return probes
-
-    def _worst_entry(self, v: Dense) -> int:
-        """Halve the direction again and again, and follow the larger error."""
-
-        def error(entries: Dense) -> float:
-            part = np.zeros(v.size)
-            part[entries] = v.flat[entries]
-            probe = self.along(part.reshape(v.shape))
-            return error_of(probe) if probe.outcome == "wrong" else 0.0
-
-        entries = np.arange(v.size)
-        while len(entries) > 1:
-            entries = max(np.array_split(entries, 2), key=error)
-        return int(entries[0])
+class Finding(NamedTuple):
+    outcome: Literal["agrees", "wrong", "kink"]
+    rung: int  # where the claim was last seen to hold, or else where it is clearly wrong
+    doubt: float  # the slope along v differs from the claim by no more than this
+    curves_away: bool = False  # the claim fails on longer steps only as a right one would
 
 
-def error_of(probe: Probe) -> float:
-    return float(np.nan_to_num(abs(probe.claimed - probe.measured), nan=np.inf))
+def size(values: Dense) -> float:
+    largest = float(np.abs(values).max())
+    return math.inf if math.isnan(largest) else largest
+
+
+class Line:
+    """The line x + t v, where v moves some `entries` of x. At rung k, t = 10^k."""
+
+    def __init__(self, ruler: Ruler, entries: Indices, v: Dense) -> None:
+        self.ruler, self.entries, self.v = ruler, entries, v
+        self.slope = ruler.G[:, entries] @ v
+        self.shares = ruler.sensitivity[entries] * np.abs(v)  # each entry's part in the slope
+        self.least, self.total = float(self.shares.min()), float(np.hypot.reduce(self.shares))
+        self.length = float((np.abs(v) / ruler.scale[entries]).max())
+        input_rounding = EPS * np.hypot.reduce(ruler.sensitivity[entries] * ruler.size[entries])
+        self.rounding = MARGIN + 4 * float(input_rounding)
+        self._rungs: dict[int, Rung] = {}
+
+    def at(self, k: int) -> Rung:
+        if k not in self._rungs:
+            right, left = (
+                self.ruler.change(self.entries, t * self.v) for t in (10.0**k, -(10.0**k))
+            )
+            self._rungs[k] = Rung((right - left) / 2 - 10.0**k * self.slope, (right + left) / 2)
+        return self._rungs[k]
+
+    def allowed(self, k: int) -> float:
+        """Rounding, and the tolerance of the entry that moves f least: no entry hides another."""
+        return self.rounding + 10.0**k * (TOLERANCE * self.least + 100 * EPS * self.total)
+
+    def rung_for(self, share: float) -> int:
+        """The highest rung at which no entry moves by more than this share of its scale."""
+        return math.floor(math.log10(share / self.length))
+
+    @cached_property
+    def finding(self) -> Finding:
+        top = self.rung_for(FAR)
+        if self.least > 0:
+            top = min(top, math.ceil(math.log10(self.rounding / TOLERANCE / self.least) - 0.5))
+        k = first = min(top, self.rung_for(1e-4)) if self.least > 0 else min(-6, self.rung_for(1))
+        while not self._is_quiet(k):
+            excess = min(max(map(size, self.at(k))) / self.allowed(k), 1e6)
+            k -= max(1, math.ceil(math.log10(excess)))
+            if k < first - 30:  # a jump, or the edge of the function's domain
+                return Finding("kink", k, math.inf)
+        for stride in (3, 1) if k == first else (1,):
+            while k < top and self._is_quiet(min(k + stride, top)):
+                k = min(k + stride, top)
+        held = Finding("agrees", k, self.allowed(k) / 10.0**k)
+        return held if k == top else self._what_broke(held)
+
+    def measured(self) -> Dense:
+        """The slope along v for each upstream gradient, as finite differences find it."""
+        outcome, k = self.finding.outcome, self.finding.rung
+        if outcome == "kink":
+            return np.full(len(self.slope), np.nan)
+        while outcome == "wrong" and size(self.at(k).miss) < 1e8 * self.rounding:
+            if size(self.at(k + 1).miss - 10 * self.at(k).miss) > 10 * self.allowed(k):
+                break
+            k += 1  # the line is still straight, and a longer step gives more digits
+        change = self.at(k).miss + 10.0**k * self.slope
+        return np.where(np.abs(change) > self.rounding, change, 0) / 10.0**k * self.ruler.unit
+
+    def _is_quiet(self, k: int) -> bool:
+        """Whether the claim holds at this rung, with no more bend than curvature explains."""
+        miss, bend = map(size, self.at(k))
+        return miss <= self.allowed(k) and (bend <= self.allowed(k) or self._is_curved(k))
+
+    def _is_curved(self, k: int) -> bool:
+        return size(self.at(k - 1).bend) <= size(self.at(k).bend) / 50 + self.allowed(k - 1)
+
+    def _what_broke(self, held: Finding) -> Finding:
+        """Climb on from the last quiet rung, and see how the miss and the bend grow."""
+        quiet = held.rung
+        for k in range(quiet + 1, quiet + 8):
+            (miss, bend), (last_miss, _) = map(size, self.at(k)), map(size, self.at(k - 1))
+            is_slope = self._grows_as_t("miss", quiet, k)
+            # The bends of several kinks can nearly cancel, so look harder before calling it wrong.
+            rungs = (k, k + 1, k + 3) if is_slope else (k,)
+            if any(self._grows_as_t("bend", quiet, j) for j in rungs):
+                return Finding("kink", quiet, math.inf) if quiet < self.rung_for(NEAR) else held
+            if is_slope and self._is_clean(k):
+                if not self._allow_for_stairs(k):
+                    return Finding("wrong", k, miss / 10.0**k)
+                return Line.finding.func(self)
+            if miss > 40 * max(last_miss, self.allowed(k - 1)) or math.isinf(miss):
+                return held._replace(curves_away=k <= quiet + 2)
+            if max(miss, bend) < 0.01 * self.least * 10.0**k:  # noisier than was measured
+                doubt = (max(miss, bend) + self.rounding) / 10.0**k
+                held = min(held, Finding("agrees", k, doubt), key=lambda one: one.doubt)
+        return held
+
+    def _grows_as_t(self, part: str, quiet: int, k: int) -> bool:
+        """Whether rung k is far above the noise, and all the rungs below it are in proportion."""
+        here = getattr(self.at(k), part)
+
+        def off(j: int) -> float:  # as a share of what rung k predicts for rung j
+            return size(getattr(self.at(j), part) * 10.0 ** (k - j) - here) / size(here)
+
+        if not (30 * self.rounding < size(here) < math.inf and size(here) > self.allowed(k)):
+            return False
+        blur = 5 * self.rounding / size(here)
+        return off(k - 1) < 0.05 and all(
+            off(j) < 0.3 + blur * 10.0 ** (k - j) for j in range(quiet, k)
+        )
+
+    def _is_clean(self, k: int) -> bool:
+        """Whether a miss that grows as t can be nothing but a wrong slope at x."""
+        miss, bend = self.at(k)
+        limit = 0.02
+        if k > self.rung_for(1):
+            # So far out, even a gradient that is zero but for rounding makes a miss. A true
+            # slope shows itself by being the same to several digits.
+            change, last = (
+                miss + 10.0**k * self.slope,
+                self.at(k - 1).miss + 10.0 ** (k - 1) * self.slope,
+            )
+            if size(change - 10 * last) >= 1e-4 * min(size(change), size(miss)):
+                return False
+            limit = 1e-4
+        return size(bend) <= limit * size(miss) + self.allowed(k) or self._is_curved(k)
+
+    def _allow_for_stairs(self, k: int) -> bool:
+        """If the output moves in stairs, count their height as rounding, and say so.
+
+        Between stairs, any claim looks wrong. Over many stairs the right one holds, and the
+        output is rough. (Past a small dead zone a wrong claim may hold too, but smoothly.)
+        """
+        for j in range(k + 2, self.rung_for(1e-2) + 1, 2):
+            miss = size(self.at(j).miss)
+            if miss < 0.2 * size(self.at(k).miss) * 10.0 ** (j - k):
+                steps = (i * 10.0**j / math.e * self.v for i in range(3, POINTS + 3))
+                stair = size(
+                    roughness(np.array([self.ruler.change(self.entries, s) for s in steps]))
+                )
+                if not max(0.05 * miss, self.rounding) < stair < math.inf:
+                    return False
+                self.rounding = MARGIN * stair
+                return True
+        return False

@@ -1,120 +1,168 @@
-"""A function under test, in float64 and with its randomness frozen."""
+"""A function under test, seen as a map from one long vector x to one long vector y."""
 
-import copy
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from minignn.arrays import Backward, Dense, Sparse
+from minignn.arrays import Backward, Dense
 from minignn.errors import InputError
+from minignn.gradcheck.conventions import MISSING, call_backward, match, names_in, require_real
+from minignn.gradcheck.values import (
+    GENERATORS,
+    as_dense,
+    copy_of,
+    is_array,
+    is_pair,
+    is_real,
+    leaves,
+    map_leaves,
+    with_leaves,
+)
 from minignn.graph import with_entries
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """`fn(*arrays, **constants)`. A sparse argument is held as its stored entries."""
+    """`output, backward = fn(inputs | constants)`, where `backward` has the inputs' gradients.
 
-    fn: Callable[..., tuple[Any, Backward]]
-    arrays: list[Dense]
-    patterns: list[Sparse | None]
-    names: list[str]
+    x holds the entries of the `checked` arrays; of a sparse one, the stored entries.
+    """
+
+    fn: Callable[[dict[str, Any]], tuple[Any, Backward]]
+    inputs: dict[str, Any]  # each is an array, or a dict or list of them
     constants: dict[str, Any]
+    checked: tuple[str, ...] = ()
 
-    @classmethod
-    def of(
-        cls,
-        fn: Callable[..., tuple[Any, Backward]],
-        arrays: Sequence[Any],
-        constants: Mapping[str, Any],
-        names: Sequence[str] | None,
-        seed: int,
-    ) -> "Problem":
-        signature = inspect.signature(fn).parameters
-        if names is None:
-            named = [p.name for p in signature.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-            names = [named[i] if i < len(named) else f"input {i + 1}" for i in range(len(arrays))]
-        constants = {name: _in_float64(value) for name, value in constants.items()}
-        if "rng" in signature:
-            constants.setdefault("rng", np.random.default_rng([seed, 1]))
-        patterns = [sp.csr_array(A) if sp.issparse(A) else None for A in arrays]
-        values = [A if S is None else S.data for A, S in zip(arrays, patterns, strict=True)]
-        return cls(fn, [np.array(A, np.float64) for A in values], patterns, list(names), constants)
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """Every array in the inputs, by name."""
+        values = (leaf for _, leaf in leaves(self.inputs))
+        return dict(zip(names_in(self.inputs), values, strict=True))
 
-    def call(self) -> tuple[Any, Backward]:
-        """Call the function on these very arrays and constants."""
-        pairs = zip(self.arrays, self.patterns, strict=True)
-        result = self.fn(
-            *(A if S is None else with_entries(S, A) for A, S in pairs), **self.constants
-        )
-        if not (isinstance(result, tuple) and len(result) == 2 and callable(result[1])):
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each checked array lies in x."""
+        ends = np.cumsum([0, *(_entries(self.arrays[name]).size for name in self.checked)])
+        return {name: slice(ends[i], ends[i + 1]) for i, name in enumerate(self.checked)}
+
+    @cached_property
+    def x(self) -> Dense:
+        return _joined(_entries(self.arrays[name]) for name in self.checked)
+
+    @cached_property
+    def output(self) -> Any:
+        """The output at x, as the function returned it."""
+        output, _ = self.call()
+        for _, leaf in leaves(output):
+            A = leaf if is_array(leaf) else np.asarray(leaf)
+            require_real(A, "the output", type(leaf).__name__)
+        return output
+
+    @cached_property
+    def masked(self) -> Dense:
+        """The outputs that are -inf, as masked scores are. They have no slope, and count as 0."""
+        return np.isneginf(flat(self.output))
+
+    def call(self, x: Dense | None = None) -> tuple[Any, Backward]:
+        """Call the function at x. Its generators are copies, so every call draws the same."""
+        generators = {k: v for k, v in self.constants.items() if isinstance(v, GENERATORS)}
+        inputs = self.inputs if x is None else self._inputs_with(self._arrays_at(x))
+        return self.call_on(inputs | self.constants | copy_of(generators))
+
+    def call_on(self, arguments: dict[str, Any]) -> tuple[Any, Backward]:
+        result = self.fn(arguments)
+        if not is_pair(result):
             raise InputError("the function must return two things: its output, and its backward")
         return result
 
-    def frozen(self) -> "Problem":
-        """The same problem with copies of its generators, so that each call draws the same."""
-        generators = (np.random.Generator, np.random.RandomState)
-        copies = {
-            k: copy.deepcopy(v) for k, v in self.constants.items() if isinstance(v, generators)
-        }
-        return self.with_constants(**copies)
+    def y(self, x: Dense | None = None) -> Dense:
+        y = flat(self.output if x is None else self.call(x)[0])
+        y[self.masked] = 0
+        return y
 
-    def copy(self) -> "Problem":
-        """The same problem, sharing nothing that the function could change."""
-        return replace(
-            self, arrays=copy.deepcopy(self.arrays), constants=copy.deepcopy(self.constants)
-        )
+    def as_upstream(self, u: Dense) -> Any:
+        """A vector as long as y, in the form of the output."""
+        shapes = [np.shape(leaf) for _, leaf in leaves(self.output)]
+        ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes])
+        parts = zip(np.split(np.where(self.masked, 0, u), ends[:-1]), shapes, strict=True)
+        return with_leaves(self.output, (part.reshape(shape)[()] for part, shape in parts))
 
-    def output(self) -> Dense:
-        return as_dense(self.frozen().call()[0])
+    def named(self, returned: Any) -> dict[str, Any]:
+        """What a call of `backward` returned, by the name of the array that it is for."""
+        return dict(zip(self.arrays, match(self.inputs, returned), strict=True))
 
-    def gradients(self, upstream: Dense) -> list[Any]:
-        """What `backward` returns, as a list with an item for each array."""
-        return self.unpack(self.frozen().call()[1](upstream.copy()[()]))
+    def returned(self, u: Dense) -> dict[str, Any]:
+        return self.named(call_backward(self.call()[1], self.as_upstream(u)))
 
-    def unpack(self, returned: Any) -> list[Any]:
-        grads = list(returned) if isinstance(returned, tuple | list) else [returned]
-        for i, (G, S) in enumerate(zip(grads, self.patterns, strict=False)):
-            if G is not None:
-                G = as_dense(G)
-                grads[i] = G[S.tocoo().coords] if S is not None and G.shape == S.shape else G
-        return grads
+    def gradients(self, upstreams: Iterable[Dense]) -> Dense:
+        """The claimed gradient of x for each upstream gradient: (upstreams, entries)."""
+        return np.array(list(self.each_gradient(upstreams)))
 
-    def with_array(self, i: int, value: Dense) -> "Problem":
-        return replace(self, arrays=[*self.arrays[:i], value, *self.arrays[i + 1 :]])
+    def each_gradient(self, upstreams: Iterable[Dense]) -> Iterator[Dense]:
+        _, backward = self.call()
+        for u in upstreams:
+            returned = self.named(call_backward(backward, self.as_upstream(u)))
+            yield _joined(self.entries_of(returned[name], name) for name in self.checked)
 
-    def with_constants(self, **changes: Any) -> "Problem":
-        return replace(self, constants={**self.constants, **changes})
+    def entries_of(self, G: Any, name: str) -> Dense:
+        """A gradient of the array `name`, laid out as that array's entries are."""
+        A = self.arrays[name]
+        if G is MISSING:
+            return np.zeros(_entries(A).shape)
+        G = as_dense(G)
+        return G[A.tocoo().coords] if sp.issparse(A) and G.shape == A.shape else G
+
+    def only(self, *names: str) -> "Problem":
+        return replace(self, checked=names)
+
+    def at(self, x: Dense) -> "Problem":
+        return self.with_values(self._arrays_at(x))
+
+    def with_values(self, changes: Mapping[str, Any]) -> "Problem":
+        """The same function with some arrays or constants replaced."""
+        constants = {name: changes.get(name, value) for name, value in self.constants.items()}
+        return replace(self, inputs=self._inputs_with(changes), constants=constants)
 
     def operands(self) -> dict[str, Any]:
-        """Every argument and constant that is an array or a sparse matrix, by name."""
-        constants = {k: v for k, v in self.constants.items() if _is_array(v)}
-        return {**dict(zip(self.names, self.arrays, strict=True)), **constants}
+        """Every input and constant that is an array or a sparse matrix, by name."""
+        return {name: A for name, A in (self.constants | self.arrays).items() if is_array(A)}
 
-    def with_operands(self, changes: Mapping[str, Any]) -> "Problem":
-        arrays = [changes.get(name, A) for name, A in zip(self.names, self.arrays, strict=True)]
-        constants = {name: changes.get(name, value) for name, value in self.constants.items()}
-        return replace(self, arrays=arrays, constants=constants)
+    def index_of(self, name: str, entry: int) -> tuple[int, ...]:
+        """The index of an array's `entry`-th entry, as its owner would write it."""
+        A = self.arrays[name]
+        if sp.issparse(A):
+            return tuple(int(axis[entry]) for axis in A.tocoo().coords)
+        return tuple(map(int, np.unravel_index(entry, np.shape(A))))
 
-    def entry_name(self, i: int, flat: int) -> tuple[int, ...]:
-        """The index of an array's `flat`-th entry, as its owner would write it."""
-        S = self.patterns[i]
-        if S is None:
-            return tuple(map(int, np.unravel_index(flat, self.arrays[i].shape)))
-        return tuple(int(axis[flat]) for axis in S.tocoo().coords)
+    def _arrays_at(self, x: Dense) -> dict[str, Any]:
+        def like(A: Any, entries: Dense) -> Any:
+            return with_entries(A, entries) if sp.issparse(A) else entries.reshape(np.shape(A))
 
+        return {name: like(self.arrays[name], x[span]) for name, span in self.spans.items()}
 
-def as_dense(value: Any) -> Dense:
-    """A float64 copy."""
-    return np.array(value.toarray() if sp.issparse(value) else value, dtype=np.float64)
+    def _inputs_with(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return with_leaves(self.inputs, (changes.get(name, A) for name, A in self.arrays.items()))
 
 
-def _is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) or sp.issparse(value)
+def flat(value: Any) -> Dense:
+    """All the numbers in an array, or in a tuple or dict of arrays, as one new vector."""
+    return _joined(leaf.toarray() if sp.issparse(leaf) else leaf for _, leaf in leaves(value))
 
 
-def _in_float64(value: Any) -> Any:
-    return value.astype(np.float64) if _is_array(value) and value.dtype.kind == "f" else value
+def in_float64(value: Any) -> Any:
+    """A copy of a constant, with its floating-point arrays in float64."""
+    return map_leaves(
+        lambda A: A.astype(np.float64) if is_array(A) and is_real(A) else copy_of(A), value
+    )
+
+
+def _entries(A: Any) -> Dense:
+    return A.data if sp.issparse(A) else np.asarray(A)
+
+
+def _joined(parts: Iterable[Any]) -> Dense:
+    return np.concatenate([np.zeros(0), *map(np.ravel, parts)])

@@ -90,10 +90,14 @@ class Call(Step):
 
     def again(self, **changes: Any) -> tuple[Any, Backward]:
         """Call the function anew, with the same random draws and any arguments replaced."""
+        return self.run(copy_of(self.arguments | changes))
+
+    def run(self, arguments: dict[str, Any]) -> tuple[Any, Backward]:
+        """Call the function anew, on these very arguments."""
         enclosed = copy_of(self.enclosed)
         cells = [CellType(enclosed.get(name)) for name in self.code.co_freevars]
         fn = FunctionType(self.code, self.namespace, closure=tuple(cells))
-        given = inspect.BoundArguments(_signature(self.code), copy_of(self.arguments | changes))
+        given = inspect.BoundArguments(_signature(self.code), arguments)
         return fn(*given.args, **given.kwargs)
 
 

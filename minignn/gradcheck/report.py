@@ -1,82 +1,131 @@
-"""The result of a gradient check, for a terminal and for a notebook."""
+"""The result of a gradient check."""
 
 from dataclasses import dataclass
-from html import escape
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-Kind = Literal[
-    "transpose",
-    "factor",
-    "sign",
-    "mask",
-    "term",
-    "mean",
-    "shape",
-    "mutation",
-    "randomness",
-    "upstream",
-    "order",
-    "not finite",
-    "unknown",
-]
+from minignn.arrays import Dense
+from minignn.gradcheck.printing import as_html, as_text, side_by_side
+
 Verdict = Literal["ok", "wrong", "unchecked", "too small to check", "no gradient"]
+
+_ADVICE = {
+    "unchecked": "nothing could be checked: move the input off the kinks",
+    "too small to check": "rounding in the output hides these slopes: try a better scaled input",
+    "no gradient": "taken as data",
+}
 
 
 class Mistake(NamedTuple):
-    """What the evidence fits."""
+    """What the evidence fits. docs/gradient-checks.md lists the kinds."""
 
-    kind: Kind
+    kind: str
     hint: str
 
 
 class Mismatch(NamedTuple):
-    """An entry, or None for a random direction, where the two derivatives differ."""
+    """An entry where the two derivatives differ."""
 
-    entry: tuple[int, ...] | None
+    entry: tuple[int, ...]
     claimed: float
     measured: float
 
 
+@dataclass(frozen=True, eq=False)
+class Example:
+    """On these `arguments`, `backward(upstream)` gives `returned` for a `part` of one array."""
+
+    part: str
+    expected: Dense  # by finite differences; NaN at a kink
+    returned: Dense
+    differs: Dense
+    arguments: dict[str, Any]
+    upstream: Any
+
+    def __str__(self) -> str:
+        return side_by_side(self)
+
+
 @dataclass(frozen=True)
 class ArrayReport:
-    """The verdict on one array's gradient. The counts are of entries or random directions."""
+    """The verdict on one array's gradient. The counts are of entries."""
 
     name: str
     verdict: Verdict
     right: int = 0
-    wrong: int = 0
+    zero: int = 0  # confirmed to be zero, or too near it to matter
     kinks: int = 0
     too_small: int = 0
     worst: Mismatch | None = None
+    example: Example | None = None
     mistake: Mistake | None = None
-    by_direction: bool = False
 
     @property
     def ok(self) -> bool:
-        return self.verdict not in ("wrong", "unchecked")
+        return self.verdict in ("ok", "no gradient")
+
+    @property
+    def confirmed(self) -> int:
+        return self.right + self.zero
 
     @property
     def details(self) -> list[str]:
-        counts = {
-            "agree": self.right,
-            "differ": self.wrong,
-            "skipped at a kink": self.kinks,
-            "too small to check": self.too_small,
-        }
-        lines = [", ".join(f"{count} {what}" for what, count in counts.items() if count)]
-        if self.by_direction:
-            lines[0] = f"random directions: {lines[0]}"
+        lines = []
+        if total := self.confirmed + self.kinks + self.too_small:
+            counts = {
+                "of them as zero": self.zero,
+                "skipped at a kink": self.kinks,
+                "too small to check": self.too_small,
+            }
+            parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+            lines.append(", ".join([f"{self.confirmed:,} of {total:,} confirmed", *parts]))
+        if self.verdict == "ok" and self.kinks and not self.confirmed:
+            lines.append("right on both sides of the kink, which moves only part of the gradient")
         if self.worst:
             entry, claimed, measured = self.worst
-            where = "a random direction" if entry is None else f"{self.name}{list(entry) or ''}"
+            where = f"{self.name}{list(entry) or ''}"
             lines.append(
-                f"worst at {where}: backward gives {claimed:.6g}, finite differences {measured:.6g}"
+                f"at {where}, backward gives {claimed:.6g} and finite differences {measured:.6g}"
             )
-        if self.verdict == "unchecked":
-            lines.append("nothing could be checked: move the input off the kinks")
+        if self.verdict in _ADVICE:
+            lines.append(_ADVICE[self.verdict])
         if self.mistake:
             lines.append(f"hint: {self.mistake.hint}")
-        return [line for line in lines if line]
+        return lines
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """A function that is wrong, though nothing that it calls was found wrong."""
+
+    function: str
+    file: str
+    line: int  # where the function starts
+    backward_line: int | None
+    right: tuple[str, ...]  # the functions that it calls; if there are none, the others in the pass
+    unchecked: tuple[str, ...]  # those that it calls, on which there was no verdict
+    wiring: bool  # it joins parts that are right
+    inner: bool  # it is called by the function under test, and is not that function itself
+    report: "Report"  # on the call that showed it
+
+    def __str__(self) -> str:
+        text = f"Your `{self.function}` is wrong"
+        if self.right:
+            text += f"; {_listed(self.right)} {'is' if len(self.right) == 1 else 'are'} right"
+        if self.wiring:
+            text += ". So the slip is in its wiring: the lines of its own that join these"
+        if self.unchecked:
+            text += (
+                f". Or else the slip is in {_listed(self.unchecked)}, which could not be checked"
+            )
+        text += f'.\n  File "{self.file}", line {self.line}'
+        return text + (
+            f"; its backward starts on line {self.backward_line}" if self.backward_line else ""
+        )
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    *others, last = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,15 +135,30 @@ class Report:
     subject: str
     arrays: tuple[ArrayReport, ...] = ()
     fault: Mistake | None = None
+    error: Exception | None = None  # what the function raised
+    culprits: tuple[Culprit, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
-        return self.fault is None and all(array.ok for array in self.arrays)
+        """Whether every gradient was confirmed."""
+        all_hold = self.fault is None and all(array.ok for array in self.arrays)
+        return all_hold and any(array.confirmed for array in self.arrays)
+
+    @property
+    def wrong(self) -> bool:
+        """Whether something was found wrong. A check can also fail for want of evidence."""
+        return self.fault is not None or any(array.verdict == "wrong" for array in self.arrays)
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return self.culprits[0] if self.culprits else None
 
     @property
     def mistake(self) -> Mistake | None:
-        """The most telling diagnosis, or None if no gradient was found wrong."""
-        found = [m for m in (self.fault, *(array.mistake for array in self.arrays)) if m]
+        """The most telling diagnosis, or None if nothing was found wrong."""
+        inner = [culprit.report.mistake for culprit in self.culprits]
+        found = filter(None, [*inner, self.fault, *(array.mistake for array in self.arrays)])
         return min(found, key=lambda mistake: mistake.kind == "unknown", default=None)
 
     def __bool__(self) -> bool:
@@ -103,25 +167,8 @@ class Report:
     def __getitem__(self, name: str) -> ArrayReport:
         return {array.name: array for array in self.arrays}[name]
 
-    def _headline(self) -> str:
-        line = f"{self.subject}: gradient check {'passed' if self.ok else 'FAILED'}"
-        return f"{line}. {self.fault.hint}" if self.fault else line
-
     def __repr__(self) -> str:
-        names = max((len(array.name) for array in self.arrays), default=0)
-        verdicts = max((len(array.verdict) for array in self.arrays), default=0)
-        lines = [self._headline()]
-        for array in self.arrays:
-            start = f"  {array.name:{names}}  {array.verdict:{verdicts}}  "
-            lines.append((start + f"\n{' ' * len(start)}".join(array.details)).rstrip())
-        return "\n".join(lines)
+        return as_text(self)
 
     def _repr_html_(self) -> str:
-        cell = '<td style="text-align:left;vertical-align:top">'
-        rows = "".join(
-            f"<tr>{cell}<code>{escape(array.name)}</code></td>"
-            f"{cell}{'✓' if array.ok else '✗'} {array.verdict}</td>"
-            f"{cell}{'<br>'.join(map(escape, array.details))}</td></tr>"
-            for array in self.arrays
-        )
-        return f"<p><b>{escape(self._headline())}</b></p><table>{rows}</table>"
+        return as_html(self)

@@ -1,17 +1,29 @@
 """Arrays, and the dicts, lists and tuples in which people keep them."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+
+from minignn.arrays import Dense
 
 GENERATORS = (np.random.Generator, np.random.RandomState)
 
 
 def is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) or sp.issparse(value)
+
+
+def is_real(value: Any) -> bool:
+    """Whether this is a floating-point number, or an array of them."""
+    return isinstance(value, float | np.floating) or (is_array(value) and value.dtype.kind == "f")
+
+
+def as_dense(value: Any) -> Dense:
+    """A float64 copy."""
+    return np.array(value.toarray() if sp.issparse(value) else value, dtype=np.float64)
 
 
 def is_pair(result: Any) -> bool:
@@ -30,6 +42,21 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
         items = [map_leaves(change, item) for item in value]
         return getattr(value, "_make", type(value))(items)  # a named tuple has _make
     return change(value)
+
+
+def leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """All that `map_leaves` would change, each with the keys and positions that lead to it."""
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
+
+def with_leaves(value: Any, new: Iterable[Any]) -> Any:
+    """The same dicts, lists and tuples, holding the `new` leaves in their order."""
+    remaining = iter(new)
+    return map_leaves(lambda _: next(remaining), value)
 
 
 def copy_of(value: Any) -> Any:

@@ -132,7 +132,9 @@ def test_losses_refuse_unlabelled_and_repeated_nodes(labels, nodes):
 def test_dropout_gradients(shape, rate, seed):
     (H,) = normals(seed, shape)
     verify(engine.dropout, None, H, rate=rate, rng=np.random.default_rng(seed))
-    report = check_gradients(engine.dropout, sp.csr_array(H * (H > 0)), constants={"rate": rate})
+    report = check_gradients(
+        engine.dropout, sp.csr_array(H * (H.mean() <= H)), constants={"rate": rate}
+    )
     assert report.ok, report
 
 

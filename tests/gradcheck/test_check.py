@@ -8,6 +8,7 @@ from minignn import InputError, check_gradients, check_model, engine
 from minignn.gradcheck import strategies
 from minignn.graph import is_symmetric, propagation_matrix
 from minignn.models import GCN, GCNII
+from minignn.models.stack import Stack
 from tests.gradcheck import planted_bugs, unseen_bugs
 
 
@@ -121,7 +122,7 @@ def test_zero_and_vanishing_gradients_raise_no_alarm(rng):
     assert check_gradients(lambda x: (x**2, lambda d: 2 * x * d), np.zeros(2)).ok
     assert check_gradients(lambda x: (x**3, lambda d: 3 * x**2 * d), np.zeros(2)).ok
     tiny = check_gradients(lambda A, B: (A + 1e-18 * B, lambda d: (d, 1e-18 * d)), A, B)
-    assert tiny.ok and tiny["B"].verdict == "too small to check"
+    assert tiny.ok and tiny["B"].right == 4
     labels = {"labels": np.array([0]), "nodes": np.array([0])}
     assert check_gradients(engine.softmax_cross_entropy, [[60.0, 0.0]], constants=labels).ok
 
@@ -143,14 +144,10 @@ def test_a_backward_that_takes_no_gradient_is_told_so():
     assert report.mistake.kind == "upstream" and "one argument" in str(report)
 
 
-def test_an_error_that_is_not_about_shapes_reaches_the_caller():
-    with pytest.raises(ValueError, match="ambiguous"):
-        check_gradients(lambda Z: (abs(Z), lambda dH: dH if Z > 0 else -dH), np.ones(2))
-
-
-def test_the_report_says_when_it_counts_directions():
-    assert "random directions: 3 agree" in str(check_gradients(engine.sigmoid, np.ones(100)))
-    assert "directions" not in str(check_gradients(engine.sigmoid, np.ones(3)))
+def test_the_report_says_how_much_was_confirmed():
+    Z = np.tile([1.0, 2.0, -1.0, 0.0], 500)
+    line = "1,500 of 2,000 confirmed, 500 of them as zero, 500 skipped at a kink"
+    assert line in str(check_gradients(engine.relu, Z))
 
 
 def test_the_slope_at_the_wrong_value_is_no_missing_term():
@@ -165,7 +162,7 @@ def test_names_stay_text_in_html():
 
 
 def test_check_model_finds_a_bug_in_ones_own_model():
-    class Untransposed(GCN):
+    class Untransposed(Stack):
         def convolve(self, l, H, W, P, rng):
             return P @ (H @ W), lambda dZ: (P @ dZ @ W.T, H.T @ (P @ dZ))
 

@@ -1,0 +1,76 @@
+"""Show a wrong gradient beside the right one."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from minignn.arrays import Dense, Indices
+from minignn.gradcheck.differences import Line, Ruler, size
+from minignn.gradcheck.report import Example, Mismatch
+from minignn.gradcheck.survey import line_through
+
+_ROWS, _COLUMNS = 8, 5  # of the window onto a larger array
+
+
+def wrong_entry(line: Line) -> int:
+    """Halve a wrong line again and again, and follow the larger miss."""
+    k = line.finding.rung
+    miss = line.at(k).miss
+    while len(line.entries) > 1:
+        half = len(line.entries) // 2
+        first = Line(line.ruler, line.entries[:half], line.v[:half])
+        first_miss = first.at(k).miss
+        if size(first_miss) >= size(miss - first_miss):
+            line, miss = first, first_miss
+        else:
+            line, miss = Line(line.ruler, line.entries[half:], line.v[half:]), miss - first_miss
+    return int(line.entries[0])
+
+
+def measure(ruler: Ruler, entries: Indices, rng: np.random.Generator) -> tuple[Dense, Dense]:
+    """Entry by entry: the (upstreams, entries) finite differences, and which claims are wrong."""
+    lines = [line_through(ruler, np.array([entry]), rng) for entry in entries]
+    slopes = np.reshape([line.measured() / line.v for line in lines], (len(lines), len(ruler.U)))
+    return slopes.T + 0.0, np.array([line.finding.outcome == "wrong" for line in lines], bool)
+
+
+def show(name: str, ruler: Ruler, entry: int, rng: np.random.Generator) -> tuple[Example, Mismatch]:
+    """The part of an array around a wrong entry of x, and the worst entry in that part."""
+    problem = ruler.problem
+    start = problem.spans[name].start
+    window = _window(problem.arrays[name], entry - start)
+    measured, differs = measure(ruler, start + window.ravel(), rng)
+    claimed = ruler.claimed[:, start + window.ravel()] + 0.0
+    errors = np.nan_to_num(np.abs(claimed - measured)) * (
+        differs | (window.ravel() == entry - start)
+    )
+    upstream, worst = np.unravel_index(errors.argmax(), errors.shape)
+
+    first, last = (problem.index_of(name, window.flat[i]) for i in (0, -1))
+    is_whole = window.size == problem.spans[name].stop - start
+    example = Example(
+        part=name if is_whole else f"{name}{list(first)} to {name}{list(last)}",
+        expected=measured[upstream].reshape(window.shape),
+        returned=claimed[upstream].reshape(window.shape),
+        differs=differs.reshape(window.shape),
+        arguments=problem.inputs | problem.constants,
+        upstream=problem.as_upstream(ruler.U[upstream]),
+    )
+    index = problem.index_of(name, window.flat[worst])
+    return example, Mismatch(index, claimed[upstream, worst], measured[upstream, worst])
+
+
+def _window(A: Dense, entry: int) -> Indices:
+    """The positions of a few rows and columns around an entry, or of a few stored entries."""
+    positions = np.arange(A.nnz) if sp.issparse(A) else np.arange(np.size(A)).reshape(np.shape(A))
+    if positions.ndim == 0:
+        return positions
+    index = np.unravel_index(entry, positions.shape)
+    limits = (_ROWS, _COLUMNS)[: positions.ndim]
+    positions, index = positions[index[: -len(limits)]], index[-len(limits) :]
+    starts = [
+        max(0, min(i - n // 2, length - n))
+        for i, n, length in zip(index, limits, positions.shape, strict=True)
+    ]
+    return positions[
+        tuple(slice(start, start + n) for start, n in zip(starts, limits, strict=True))
+    ]

@@ -1,0 +1,111 @@
+"""Lay out a report, for a terminal and for a notebook."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from html import escape
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minignn.arrays import Dense
+
+if TYPE_CHECKING:
+    from minignn.gradcheck.report import ArrayReport, Example, Report
+
+_WIDTH = 100  # two gradients that are wider than this together stand one above the other
+_ROWS = 12  # in a longer table, arrays with the same story share a row
+
+
+def as_text(report: "Report") -> str:
+    lines = [_headline(report)]
+    for part in _parts(report):
+        if isinstance(part, str):
+            lines += ["", part]
+            continue
+        names = max(len(array.name) for array in part)
+        verdicts = max(len(array.verdict) for array in part)
+        for array in part:
+            start = f"  {array.name:{names}}  {array.verdict:{verdicts}}  "
+            lines.append((start + f"\n{' ' * len(start)}".join(array.details)).rstrip())
+            lines += [indent(str(array.example), " " * len(start))] if array.example else []
+    return "\n".join(lines)
+
+
+def as_html(report: "Report") -> str:
+    cell = '<td style="text-align:left;vertical-align:top">'
+    html = f"<p><b>{escape(_headline(report))}</b></p>"
+    for part in _parts(report):
+        if isinstance(part, str):
+            html += f'<p style="white-space:pre-wrap">{escape(part)}</p>'
+            continue
+        html += "<table>"
+        for array in part:
+            example = f"<pre>{escape(str(array.example))}</pre>" if array.example else ""
+            html += (
+                f"<tr>{cell}<code>{escape(array.name)}</code></td>"
+                f"{cell}{'✓' if array.ok else '✗'} {array.verdict}</td>"
+                f"{cell}{'<br>'.join(map(escape, array.details))}{example}</td></tr>"
+            )
+        html += "</table>"
+    return html
+
+
+def side_by_side(example: "Example") -> str:
+    left = _block("expected", example.expected, np.zeros_like(example.differs))
+    right = _block("returned (* differs)", example.returned, example.differs)
+    width = max(map(len, left))
+    lines = [f"{a:{width}} | {b}" for a, b in zip(left, right, strict=True)]
+    lines = lines if max(map(len, lines)) <= _WIDTH else left + right
+    title = f"the gradient of {example.part}, for a random upstream gradient:"
+    return "\n".join([title, *(f"  {line}".rstrip() for line in lines)])
+
+
+def _block(title: str, values: Dense, marked: Dense) -> list[str]:
+    cells = [
+        ("kink" if np.isnan(value) else f"{value:.4g}") + ("*" if mark else " ")
+        for value, mark in zip(values.flat, marked.flat, strict=True)
+    ]
+    rows = np.reshape(cells, np.atleast_2d(values).shape)
+    width = max(map(len, cells))
+    return [title, *(" ".join(cell.rjust(width) for cell in row) for row in rows)]
+
+
+def _headline(report: "Report") -> str:
+    line = f"{report.subject}: gradient check {'passed' if report.ok else 'FAILED'}"
+    if report.fault:
+        return f"{line}. {report.fault.hint}"
+    if not report.ok and not report.wrong:
+        return f"{line} for want of evidence, though nothing was found wrong"
+    return line
+
+
+def _parts(report: "Report") -> Iterator["str | list[ArrayReport]"]:
+    """The tables and the paragraphs below the headline."""
+    arrays = list(report.arrays)
+    if any(culprit.inner for culprit in report.culprits):  # the culprit's own numbers say more
+        arrays = [replace(array, example=None) for array in arrays]
+    if arrays:
+        yield _merged(arrays) if len(arrays) > _ROWS else arrays
+    yield from report.notes
+    for culprit in report.culprits:
+        yield str(culprit)
+        if culprit.inner and culprit.report.arrays:
+            yield list(culprit.report.arrays)
+        if culprit.report.fault not in (None, report.fault):
+            yield culprit.report.fault.hint
+
+
+def _merged(arrays: list["ArrayReport"]) -> list["ArrayReport"]:
+    stories: dict[object, list[ArrayReport]] = {}
+    for array in arrays:
+        stories.setdefault((array.verdict, array.mistake, array.worst), []).append(array)
+    counts = "right", "zero", "kinks", "too_small"
+    return [
+        replace(
+            first,
+            name=f"{first.name} and {len(others)} more" if others else first.name,
+            **{count: sum(getattr(array, count) for array in (first, *others)) for count in counts},
+        )
+        for first, *others in stories.values()
+    ]

@@ -1,0 +1,156 @@
+"""Test what `fit` assumes of a model. A broken promise gives wrong results with right gradients."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Sparse
+from minignn.gradcheck.report import Mistake
+from minignn.gradcheck.values import copy_of, is_array, leaves, same
+from minignn.graph import from_edges, is_symmetric, within_hops
+from minignn.models import Model, reach_of, takes_rows
+
+_BEYOND = 6  # hops past the promised reach, to which the test graph extends
+_CHAINS = 4  # so that one shut ReLU cannot hide what a node reads
+_STATE = (
+    "forward keeps state: {}. Keep all that backward needs in local variables, and cache nothing."
+)
+
+
+def random_graph(n: int, rng: np.random.Generator, *, directed: bool = True) -> Sparse:
+    edges, weights = rng.integers(n, size=(3 * n, 2)), rng.uniform(0.5, 2, 3 * n)
+    return from_edges(edges, n, weights=weights, directed=directed)
+
+
+class Promises:
+    """The tests run with no dropout, so that the same input must give the same output."""
+
+    def __init__(
+        self, model: Model, params: Params, A: Sparse, X: Matrix, rng: np.random.Generator
+    ) -> None:
+        self.model, self.params, self.A, self.X, self.rng = model, params, A, X, copy.deepcopy(rng)
+        self.directed = not is_symmetric(A)
+        self.notes: list[str] = []
+
+    def first_broken(self) -> Mistake | None:
+        return self._state() or self._every_gradient() or self._rows() or self._reach()
+
+    def some_rows(self, count: int) -> Indices:
+        return np.sort(self.rng.permutation(self.A.shape[0])[: max(count, 1)])
+
+    def _forward(self, X: Matrix, P: Sparse, **options: Any) -> tuple[Dense, Backward]:
+        return self.model.forward(*copy_of((self.params, X, P)), None, **options)
+
+    def _features(self, n: int) -> Matrix:
+        """Other features, of the same kind as X."""
+        if sp.issparse(self.X):
+            width = self.X.shape[1]
+            return sp.csr_array(
+                sp.random_array((n, width), density=min(1, 8 / width), rng=self.rng)
+            )
+        return self.rng.standard_normal((n, self.X.shape[1]))
+
+    def _state(self) -> Mistake | None:
+        """Two passes on different inputs must leave each other alone."""
+        n, P = self.A.shape[0], self.model.operator(self.A)
+        logits, backward = self._forward(self.X, P)
+        logits, dlogits = np.array(logits), self.rng.standard_normal(np.shape(logits))
+        alone, before = copy_of(backward(dlogits.copy())), self._attributes()
+
+        _, backward = self._forward(self.X, P)
+        other_P = self.model.operator(random_graph(n, self.rng, directed=self.directed))
+        other_logits, _ = self._forward(self._features(n), other_P)
+        after = self._attributes()
+        if changed := [path[0] for path in after if not same(after[path], before.get(path, ()))]:
+            return Mistake("state", _STATE.format(f"it changes self.{changed[0]}"))
+        if same(other_logits, logits) and np.ptp(logits, axis=0).any():
+            return Mistake(
+                "state", _STATE.format("new features and a new graph give the old logits")
+            )
+        interrupted = backward(dlogits.copy())
+        again = self._forward(self.X, P)[1](dlogits.copy())
+        if _same_arrays(alone, again) and not _same_arrays(alone, interrupted):
+            return Mistake(
+                "state", _STATE.format("a second pass changes the first one's gradients")
+            )
+        return None
+
+    def _attributes(self) -> dict[tuple[Any, ...], Any]:
+        """The arrays and numbers that the model holds."""
+        held = leaves(getattr(self.model, "__dict__", {}))
+        return {
+            path: copy_of(v)
+            for path, v in held
+            if is_array(v) or isinstance(v, int | float | np.number)
+        }
+
+    def _every_gradient(self) -> Mistake | None:
+        logits, backward = self._forward(self.X, self.model.operator(self.A))
+        grads = backward(np.ones_like(logits))
+        if not isinstance(grads, dict):
+            return Mistake(
+                "shape", "A model's backward must return a dict, with the keys of params."
+            )
+        if absent := [name for name in self.params if grads.get(name) is None]:
+            return Mistake("term", f"backward returned no gradient for {', '.join(absent)}.")
+        return None
+
+    def _rows(self) -> Mistake | None:
+        if not takes_rows(self.model):
+            return None
+        n, P = self.A.shape[0], self.model.operator(self.A)
+        every_row, _ = self._forward(self.X, P)
+        for rows in map(self.some_rows, (1, 3, n - 1)):
+            if not _close(self._forward(self.X, P, rows=rows)[0], every_row[rows]):
+                hint = "forward(..., rows=rows) must give those rows of the full pass's logits"
+                return Mistake("rows", f"{hint}, and for {len(rows)} of {n} nodes it does not.")
+        return None
+
+    def _reach(self) -> Mistake | None:
+        reach = getattr(self.model, "reach", None)
+        if reach is None:
+            return None
+        tests = [self._chains(reach + _BEYOND, one_way) for one_way in {False, self.directed}]
+        hops = (
+            k
+            for k in range(reach, reach + _BEYOND)
+            if all(self._is_enough(k, *test) for test in tests)
+        )
+        enough = next(hops, None)
+        if enough == reach:
+            return None
+        found = f"reach is {reach}, but an output depends on nodes further off"
+        if reach_of(self.model) is None:
+            self.notes.append(f"The inherited {found}. `fit` ignores it, and uses the whole graph.")
+            return None
+        remedy = "Make it None" if enough is None else f"Make it {enough}, or None"
+        return Mistake(
+            "reach", f"{found}, so `fit` would train on too little of the graph. {remedy}."
+        )
+
+    def _chains(self, length: int, one_way: bool) -> tuple[Matrix, Sparse, Indices, Dense]:
+        """Features, an operator, the heads of some long chains, and the logits at those heads."""
+        nodes = np.arange(_CHAINS * (length + 1)).reshape(_CHAINS, -1)
+        edges = np.column_stack([nodes[:, :-1].ravel(), nodes[:, 1:].ravel()])
+        weights = self.rng.uniform(20, 40, len(edges))  # heavy edges carry a signal a long way
+        A = from_edges(edges, nodes.size, weights=weights, directed=one_way)
+        X, P, heads = self._features(nodes.size), self.model.operator(A), nodes[:, [0, -1]].ravel()
+        return X, P, heads, self._forward(X, P)[0][heads]
+
+    def _is_enough(self, hops: int, X: Matrix, P: Sparse, heads: Indices, logits: Dense) -> bool:
+        """Whether the logits stay the same on the part of the graph that `fit` would keep."""
+        kept = within_hops(P, heads, hops)
+        return _close(
+            self._forward(X[kept], P[kept][:, kept])[0][np.searchsorted(kept, heads)], logits
+        )
+
+
+def _close(A: Dense, B: Dense) -> bool:
+    return np.shape(A) == np.shape(B) and not np.abs(A - B).max() > 1e-10 * np.abs(B).max()
+
+
+def _same_arrays(first: Any, second: Any) -> bool:
+    pairs = zip(leaves(first), leaves(second), strict=False)
+    return all(same(A, B) for (_, A), (_, B) in pairs if is_array(A) and is_array(B))

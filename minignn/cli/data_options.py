@@ -9,7 +9,7 @@ from minignn.errors import InputError
 if TYPE_CHECKING:
     from minignn.datasets import Dataset
 
-_OPTIONS = ("nodes", "label", "features", "split", "weights", "directed", "feature_per_node")
+_OPTIONS = "nodes label unlabelled features split weights directed feature_per_node"
 
 
 def add_data_arguments(
@@ -28,15 +28,23 @@ def add_data_arguments(
         "your own graph", "A COLUMN is a name, or a position counted from 1; -1 is the last."
     )
     group.add_argument("--nodes", metavar="FILE", help="a table with a row for each node")
+    group.add_argument("--source", metavar="COLUMN", help="the node that each edge starts at")
+    group.add_argument("--target", metavar="COLUMN", help="the node that each edge ends at")
     group.add_argument("--weights", metavar="COLUMN", help="the edges' weights, or none")
     if not choices:
         return
     group.add_argument("--label", metavar="COLUMN", help="the nodes' classes")
     group.add_argument(
+        "--unlabelled",
+        type=_words,
+        metavar="WORD,...",
+        help="more words that mean no label; or none, for only an empty cell",
+    )
+    group.add_argument(
         "--features",
-        type=lambda text: [] if text == "none" else text.split(","),
+        type=_words,
         metavar="COLUMN,...",
-        help="or none; default, the numeric columns",
+        help="or none; default, the columns of numbers, vectors or a few words",
     )
     group.add_argument("--split", metavar="COLUMN", help="of train, val and test; or none")
     group.add_argument("--directed", action="store_true", help="keep the edges' directions")
@@ -47,17 +55,29 @@ def add_data_arguments(
     )
 
 
+def _words(text: str) -> list[str]:
+    return [] if text == "none" else text.split(",")
+
+
+def ends_of(args: Namespace) -> tuple[str, str] | None:
+    if (args.source is None) != (args.target is None):
+        raise InputError("--source and --target go together; give both")
+    return None if args.source is None else (args.source, args.target)
+
+
 def load_data(args: Namespace) -> "Dataset":
     from minignn.datasets import load
 
-    return load(args.data, **{name: getattr(args, name) for name in _OPTIONS})
+    return load(
+        args.data, ends=ends_of(args), **{name: getattr(args, name) for name in _OPTIONS.split()}
+    )
 
 
 def load_optional_data(args: Namespace) -> "Dataset | None":
     """None if no DATA was given, in which case the options that describe it are a mistake."""
     if args.data is not None:
         return load_data(args)
-    for name in _OPTIONS:
+    for name in (*_OPTIONS.split(), "source", "target"):
         if getattr(args, name) not in (None, False):
             raise InputError(f"--{name.replace('_', '-')} describes a graph; give its file as DATA")
     return None

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from minignn.cli.data_options import add_data_arguments, print_notes
+from minignn.cli.data_options import add_data_arguments, ends_of, print_notes
 from minignn.cli.model_options import model_file
 
 
@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
 
     require_writable(args.out, args.model_file, args.data, args.nodes, model_file(args))
     predictor = load_model(args.model_file, import_class(args.model) if args.model else None)
-    data = predictor.read(args.data, nodes=args.nodes, weights=args.weights)
+    data = predictor.read(args.data, nodes=args.nodes, ends=ends_of(args), weights=args.weights)
     if args.layer is None:
         predictor.write_predictions(args.out, data)
     else:

@@ -6,18 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from minignn.datasets.assemble import Choices
 from minignn.datasets.bundled import load_cora, load_karate
 from minignn.datasets.cache import fetch
-from minignn.datasets.columns import Column
 from minignn.datasets.dataset import Dataset
 from minignn.datasets.geom import CITATION_GRAPHS, WEB_GRAPHS, load_geom
-from minignn.datasets.npz import read_npz
+from minignn.datasets.npz import is_whole_graph, read_npz
 from minignn.datasets.per_node import with_feature_per_node
 from minignn.datasets.planetoid import load_planetoid
 from minignn.datasets.ppi import read_ppi
-from minignn.datasets.recipe import Recipe
-from minignn.datasets.user_graphs import read_graph
+from minignn.datasets.recipe import Choices, Column, Recipe
 from minignn.errors import InputError, unknown
 
 DATASETS: dict[str, Callable[[], Dataset]] = {
@@ -32,8 +29,10 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
 def load(
     source: Any,
     *,
-    nodes: str | Path | None = None,
+    nodes: Any = None,
+    ends: tuple[Column, Column] | None = None,
     label: Column | None = None,
+    unlabelled: Sequence[str] | None = None,
     features: Sequence[Column] | None = None,
     split: Column | None = None,
     weights: Column | None = None,
@@ -41,33 +40,51 @@ def load(
     feature_per_node: bool = False,
     like: Recipe | None = None,
 ) -> Dataset:
-    """A data set by name, or a graph from a file or from NetworkX. Bad input raises InputError.
+    """A data set by name, or a graph from a file, a DataFrame or NetworkX.
 
-    `nodes` is a table with a row for each node. `label`, `features` and `split` choose among its
-    columns and `weights` among the edges', by name or by position from 1. `split` and `weights`
-    may be "none". `like` is the recipe of an earlier data set, whose columns and scaling to use.
+    `nodes` is a file or a DataFrame with a row for each node. `label`, `features` and `split`
+    choose among its columns, and `ends` and `weights` among the edges', by name or by position
+    from 1. `split` and `weights` may be "none". `unlabelled` adds to the words that mean no label;
+    [] leaves only the empty cell. `like` is the recipe of an earlier data set, whose columns and
+    scaling to use. Bad input raises InputError.
     """
-    if not isinstance(source, str | PathLike) and not hasattr(source, "is_multigraph"):
-        raise InputError(
-            "load takes a name, a path or a NetworkX graph; use from_arrays for arrays"
-        )
+    if not (_is_table(source) or hasattr(source, "is_multigraph")):
+        kinds = "a name, a path, a pandas DataFrame or a NetworkX graph"
+        raise InputError(f"load takes {kinds}; use from_arrays for arrays")
+    if nodes is not None and not _is_table(nodes):
+        raise InputError(f"nodes must be a path or a pandas DataFrame, not {type(nodes).__name__}")
+    if ends is not None and (isinstance(ends, str) or len(ends) != 2):
+        raise InputError(f"ends must be two columns, such as ('user', 'item'), not {ends!r}")
     if like is not None:
         directed, weights = like.directed, like.weights if weights is None else weights
     is_named = isinstance(source, str) and source in DATASETS
     if isinstance(source, str | PathLike) and not is_named:
         source = _existing(source)
-    if is_named or isinstance(source, Path) and source.suffix.lower() == ".npz":
+    if is_named or isinstance(source, Path) and is_whole_graph(source):
         given = {"nodes": nodes, "label": label, "features": features, "split": split}
+        given |= {"source": ends, "unlabelled": unlabelled}
         given |= {} if like else {"weights": weights, "directed": directed and is_named or None}
         for option in (option for option, value in given.items() if value is not None):
             raise InputError(f"{source} is complete in itself; leave out --{option}")
         data = DATASETS[source]() if is_named else read_npz(source, directed=directed)
     else:
+        from minignn.datasets.readers.graph import read_graph  # this loads pandas
+
         features = [features] if isinstance(features, str) else features
-        data = read_graph(source, nodes, Choices(label, features, split, weights, directed, like))
+        unlabelled = [str(unlabelled)] if isinstance(unlabelled, str | int) else unlabelled
+        if like is not None:
+            ends, unlabelled = ends or like.ends, like.unlabelled
+            label = like.label if label is None else label
+        choices = Choices(ends, label, unlabelled, features, split, weights, directed, like)
+        data = read_graph(source, nodes, choices)
     if like and like.nodes and (like.ready_made or like.columns and data.recipe.columns):
         return with_feature_per_node(data, like)
     return with_feature_per_node(data) if feature_per_node else data
+
+
+def _is_table(source: Any) -> bool:
+    """Whether this is a path or a DataFrame, told without loading pandas."""
+    return isinstance(source, str | PathLike) or hasattr(source, "itertuples")
 
 
 def _existing(source: str | PathLike[str]) -> Path:

@@ -6,16 +6,16 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from minignn.arrays import Dense, Indices, Matrix
-from minignn.datasets.columns import TEXT, Table
+from minignn.arrays import Dense, Indices, Matrix, Sparse
 from minignn.datasets.dataset import Dataset, with_drawn_splits
-from minignn.datasets.edges import Edges
-from minignn.datasets.labels import read_labels
 from minignn.datasets.limits import BYTES_PER_NODE, require_memory
 from minignn.datasets.per_node import identity_features
+from minignn.datasets.readers.labels import read_classes
+from minignn.datasets.readers.words import as_word
 from minignn.datasets.recipe import Recipe
 from minignn.datasets.splits import Split, with_validation
 from minignn.errors import InputError
+from minignn.graph import from_edges
 
 
 def from_arrays(
@@ -30,8 +30,8 @@ def from_arrays(
 ) -> Dataset:
     """A data set from an adjacency matrix, a (2, m) `edge_index` array or a list of pairs.
 
-    Labels are class numbers with -1 or NaN for none, class names, or (n, k) of 0/1. The default
-    split is seeded: by class, or by whole graphs if `graph_id` names three or more.
+    Labels are class names, numbers with -1 or NaN for none, -1 and +1, or (n, k) of 0/1. The
+    default split is seeded: by class, or by whole graphs if `graph_id` names three or more.
     """
     pairs, weights, n = _listed_edges(graph)
     per_node: list[Any] = [features, labels, graph_id]
@@ -41,7 +41,7 @@ def from_arrays(
     ids = list(map(str, range(n)))
     if pairs.size and not 0 <= pairs.min() <= pairs.max() < n:
         raise InputError(f"edges name nodes {pairs.min()} to {pairs.max()}; use 0 to {n - 1}")
-    A, notes = Edges(ids, pairs, weights).adjacency(np.arange(n), n, directed)
+    A, notes = merge_edges(pairs, n, weights, directed)
     recipe = Recipe(directed=directed)
     if features is None:
         features, recipe = identity_features(ids, A, recipe)
@@ -60,6 +60,24 @@ def from_arrays(
     return with_drawn_splits(data, [0])
 
 
+def merge_edges(
+    pairs: Indices, n: int, weights: Dense | None, directed: bool
+) -> tuple[Sparse, list[str]]:
+    """The adjacency matrix, and notes on the edges that were merged or dropped."""
+    A = from_edges(pairs, n, weights=weights, directed=directed)
+    is_loop = pairs[:, 0] == pairs[:, 1]
+    zeros = 0 if weights is None else int((~is_loop & (weights == 0)).sum())
+    merged = len(pairs) - is_loop.sum() - zeros - (A.nnz if directed else A.nnz // 2)
+    repeats = "repeated" if directed else "repeated or reversed"
+    largest = "" if weights is None else ", keeping the largest weight"
+    counts = {
+        f"{repeats} edges merged{largest}": merged,
+        "self-loops dropped": is_loop.sum(),
+        "edges of weight 0 dropped": zeros,
+    }
+    return A, [f"{what}: {count:,}" for what, count in counts.items() if count]
+
+
 def _listed_edges(graph: Any) -> tuple[Indices, Dense | None, int | None]:
     """The (m, 2) edges, and for a matrix their weights and the number of nodes."""
     shape = np.shape(graph)
@@ -76,12 +94,20 @@ def _listed_edges(graph: Any) -> tuple[Indices, Dense | None, int | None]:
 
 
 def _class_numbers(labels: Dense) -> tuple[Dense, list[str]]:
-    if labels.dtype.kind in "UTSO" and labels.ndim == 1:
-        words = ["" if word is None else word for word in labels.tolist()]
-        return read_labels(Table("labels", np.array(words, TEXT)[:, None]), 0)
-    if labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "biuf":
-        totals = labels[(labels >= 0).all(axis=1)].sum(axis=1)
-        if np.isin(labels, (-1, 0, 1)).all() and totals.size and (totals == 1).all():
-            names = list(map(str, range(labels.shape[1])))  # one-hot rows are one class each
-            return np.where((labels >= 0).all(axis=1), labels.argmax(axis=1), -1), names
-    return np.where(np.isnan(labels), -1, labels) if labels.dtype.kind == "f" else labels, []
+    labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+    if labels.ndim == 1:
+        cells = (labels.astype(int) if labels.dtype == bool else labels).tolist()
+        words = ["" if cell is None else as_word(cell) for cell in cells]
+        # In an array, -1 beside 0 and 1 is always no label.
+        unlabelled = ["-1"] if set(words) - {"nan", ""} == {"-1", "0", "1"} else None
+        return read_classes(words, unlabelled, lambda _, problem: InputError(problem))
+    if labels.ndim != 2 or labels.dtype.kind not in "biuf":
+        return labels, []  # Dataset says what is wrong
+    if np.isin(labels, (-1, 1)).all():
+        return _class_numbers(labels > 0) if (labels > 0).any() else (labels, [])
+    labels = np.where(np.isnan(labels), -1, labels)
+    is_labelled = (labels >= 0).all(axis=1)
+    if np.isin(labels, (-1, 0, 1)).all() and set(labels[is_labelled].sum(axis=1)) == {1}:
+        names = list(map(str, range(labels.shape[1])))  # one-hot rows are one class each
+        return np.where(is_labelled, labels.argmax(axis=1), -1), names
+    return labels, []

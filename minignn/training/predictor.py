@@ -11,8 +11,7 @@ import numpy as np
 
 from minignn.arrays import Dense, Indices, Params
 from minignn.datasets import Dataset, Split, load
-from minignn.datasets.columns import Column
-from minignn.datasets.recipe import Recipe
+from minignn.datasets.recipe import Column, Recipe
 from minignn.datasets.splits import PARTS
 from minignn.errors import InputError
 from minignn.graph import is_symmetric
@@ -80,10 +79,15 @@ class Predictor:
         return cls(model, params, names, data.is_multilabel, data.n_features, recipe, used)
 
     def read(
-        self, source: Any, *, nodes: str | Path | None = None, weights: Column | None = None
+        self,
+        source: Any,
+        *,
+        nodes: Any = None,
+        ends: tuple[Column, Column] | None = None,
+        weights: Column | None = None,
     ) -> Dataset:
         """Load a graph with the columns, scaling and directions that the model was trained on."""
-        return load(source, nodes=nodes, weights=weights, like=self.recipe)
+        return load(source, nodes=nodes, ends=ends, weights=weights, like=self.recipe)
 
     def probabilities(self, data: Dataset) -> Dense:
         """(n, classes). A row sums to 1, unless a node can have several labels."""

@@ -20,8 +20,8 @@ def rows(path):
 def test_info(minignn):
     facts = json.loads(minignn(f"info {GRAPH} --label club --json").out)
     keys = ("nodes", "edges", "components", "features", "classes", "labelled")
-    assert [facts[key] for key in keys] == [120, 346, 2, 3, 3, 100]
-    assert "ignored as not numbers: town" in minignn(f"info {GRAPH} --label -1").out
+    assert [facts[key] for key in keys] == [120, 346, 2, 6, 3, 100]
+    assert "features, one-hot: town" in minignn(f"info {GRAPH} --label -1").out
     assert "(directed)" in minignn("info edges.csv --directed").out
     assert json.loads(minignn(f"info {GRAPH} --features age,3 --json").out)["features"] == 2
 
@@ -41,9 +41,10 @@ def test_predictions_and_embeddings_come_back_by_id(minignn):
     minignn(f"{TRAIN} --save model")
     minignn(f"predict model {GRAPH} --out out.csv")
     header, *predicted = rows("out.csv")
-    assert header == ["id", "class", "p_astronomy", "p_chess", "p_rowing", "split"]
+    assert header == ["id", "class", "p_astronomy", "p_chess", "p_rowing", "known_label", "split"]
     known = {row[0]: row[-1] for row in rows("nodes.csv")[1:]}
     assert [row[0] for row in predicted] == list(known)
+    assert [row[5] for row in predicted] == list(known.values())
     assert np.mean([known[node] == club for node, club, *_ in predicted if known[node]]) > 0.6
     np.testing.assert_allclose(np.array([row[2:5] for row in predicted], float).sum(1), 1, 1e-5)
     minignn(f"predict model {GRAPH} --layer 1 --out one.csv")

@@ -92,7 +92,7 @@ def test_spellings_of_labels(read, cells, names, labels):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("id\na\nb\n", {}, r"edges.txt, line 2: the id 'c' is not in .*nodes.txt"),
+        ("id,x\na,1\nb,5\n", {}, r"edges.txt, line 2: the id 'c' is not in .*nodes.txt"),
         ("id\na\nb\nc\n\nb\n", {}, r"nodes.txt, line 6: the id 'b' is there twice"),
         ("id,x\na,1\nb,2\nc,3\nTotal,6\n", {}, "line 5: 'Total' may not be a node"),
         ("id,x\na,1\nb,2 kg\nc,3\n", {}, "line 3: '2 kg' in x is not a finite number"),
@@ -179,3 +179,71 @@ def test_validation_nodes_come_from_train_if_none_are_given(read):
     parts = np.where(PART < 3, "train", "test")
     split = read(RING, table(kind=CLASSES, split=parts), label="kind").splits[0]
     assert (len(split.train), len(split.val), split.test.tolist()) == (24, 6, list(range(30, N)))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_hash_inside_a_cell_is_text(read, delimiter):
+    edges = "source,target\nRoom # B,Room # C\n".replace(",", delimiter)
+    nodes = "id,key\nRoom # B,C # Sharp\nRoom # C,C # Flat\n".replace(",", delimiter)
+    data = read(edges, nodes, label="key")
+    assert data.node_ids == ["Room # B", "Room # C"]
+    assert data.class_names == ["C # Flat", "C # Sharp"]
+
+
+def test_a_quoted_cell_of_several_lines_is_one_cell(read):
+    data = read(PATH, 'id,kind\na,"one\n# two\n\n% three"\nb,x\nc,x\n', label="kind")
+    assert data.class_names == ["one\n# two\n\n% three", "x"]
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes"),
+    [
+        ("Ann,Bob\nBob,Cat\n", "id,kind\nAnn,x\nbob,y\n"),
+        ("1,2\n2,3\n", "id,kind\n1.0,x\n2,y\n"),
+        ("1,2\n2,3\n", "id,kind\nann,x\nbob,y\n"),
+    ],
+)
+def test_a_table_of_some_nodes_must_spell_them_as_the_edges_do(read, edges, nodes):
+    with pytest.raises(InputError, match="write the ids alike"):
+        read(edges, nodes, label="kind")
+
+
+def test_which_text_is_one_hot(read):
+    towns = ["Leeds", "york", "York", "", "Hull"] * 8
+    bios = [f"Born in {1900 + i}" for i in range(N)]
+    copy = [kind.upper() for kind in CLASSES]
+    text = table(town=towns, bio=bios, copy=copy, size=SIZES, kind=CLASSES)
+    data = read(RING, text, label="kind")
+    assert data.recipe.columns == ["size", "town"]
+    assert data.features[:5, 1:].tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 1], [0, 0, 0], [1, 0, 0]]
+    assert read(RING, text, label="kind", features="bio").n_features == N
+
+
+def test_one_hot_columns_and_known_labels_carry_over_to_a_new_graph(read):
+    recipe = read(
+        RING, table(town=["Leeds", "York", "7", "Hull"] * 10, kind=[*"xxyyy"] * 8), label=-1
+    ).recipe
+    new = read(PATH, "id,kind,TOWN\na,y,york\nb,,Bath\nc,z,7\n", like=recipe)
+    assert new.features.tolist() == [[0, 0, 0, 1], [0, 0, 0, 0], [1, 0, 0, 0]]
+    assert "new values of town, taken as missing: bath" in new.notes
+    assert (new.recipe, new.class_names, new.labels.tolist()) == (recipe, ["y", "z"], [0, -1, 1])
+    assert not read(PATH, "id,town\na,7\nb,7\nc,7\n", like=recipe).labelled.any()
+
+
+@pytest.mark.parametrize(
+    "form", ["[{}, {}, {}]", "[{} {}\n {}]", "({}, {}, {})", "{},{},{}", "{} {} {}"]
+)
+def test_forms_of_a_vector(read, form):
+    V = [[0.5, -1.0, 2.0], [1.5, 3e-05, 4.0]]
+    text = f'id,v\na,"{form.format(*V[0])}"\nb,\nc,"{form.format(*V[1])}"\n'
+    data = read(PATH, text, features="v")
+    np.testing.assert_allclose(unscaled(data), [V[0], np.mean(V, axis=0), V[1]], atol=1e-6)
+    assert (read(PATH, text, like=data.recipe).features == data.features).all()
+
+
+def test_a_vector_of_another_length_is_refused(read):
+    with pytest.raises(InputError, match="line 3: v is not 2 numbers"):
+        read(PATH, "id,v\na,[1 2]\nb,[1]\nc,[3 4]\n")
+    recipe = read(PATH, "id,v\na,[1 2]\nb,[1 5]\nc,[3 4]\n").recipe
+    with pytest.raises(InputError, match="takes 2 numbers in v"):
+        read(PATH, "id,v\na,[1 2 3]\nb,[1 5 3]\nc,[3 4 3]\n", like=recipe)

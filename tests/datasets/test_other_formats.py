@@ -21,7 +21,7 @@ def test_matrix_market(read, edges_of, name):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.mtx", MATRIX + "real general\n2 2 1\n2 1 -3\n", "edge 2 to 1 has weight -3"),
+        ("a.mtx", MATRIX + "real general\n2 2 1\n2 1 -3\n", "edge '2' to '1' has weight -3"),
         ("a.mtx", MATRIX + "pattern general\n2 3 1\n2 1\n", "square"),
         ("a.mtx", MATRIX + "pattern general\n3 3 2\n2 1\n", "Matrix Market"),
         ("a.mtx", MATRIX + f"pattern general\n{10**13} {10**13} 1\n2 1\n", "GB of memory"),

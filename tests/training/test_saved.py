@@ -65,7 +65,7 @@ def test_a_file_in_format_1_still_opens_and_predicts_the_same(tmp_path):
 def test_rows_and_columns_may_move_and_labels_go_and_nodes_come(tmp_path, example, predictor):
     def change(rows):
         rows = [rows[0], ["New", "900", "", "1", "Eastby", ""], *rows[:0:-1]]
-        return [[row[j] for j in (3, 0, 2, 1)] for row in rows]
+        return [[row[j] for j in (3, 0, 4, 2, 1)] for row in rows]
 
     data = predictor.read(EDGES, nodes=rewritten(NODES, tmp_path / "nodes.csv", change))
     assert data.node_ids == ["New", *example.node_ids[::-1]]

@@ -1,0 +1,173 @@
+"""Graphs that are not lists of edges: matrices, and all that NetworkX holds or parses."""
+
+import io
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import fromstring
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from minignn.datasets.limits import BYTES_PER_NODE, require_memory
+from minignn.datasets.readers.edges import Edges, named_ends
+from minignn.datasets.readers.files import opened
+from minignn.datasets.readers.table import Table
+from minignn.errors import InputError
+
+_DRAWING = ["x", "y", "z", "size", "r", "g", "b", "shape"]  # as Gephi and Pajek call them
+
+
+def read_sparse(path: Path, kind: str, directed: bool) -> Edges:
+    """Nodes are numbered as in the file: from 1 in Matrix Market, and from 0 by SciPy."""
+    from scipy.io import mminfo, mmread
+
+    first, work = int(kind == "Matrix Market"), f"reading {path}"
+    try:
+        require_memory(64 * mminfo(path)[2] if first else 0, work, "check its first line")
+        M = mmread(path, spmatrix=False) if first else sp.load_npz(path)
+        if M.shape[0] != M.shape[1] or M.dtype.kind == "c":
+            raise ValueError(f"it is a matrix of {M.shape[0]} by {M.shape[1]} of {M.dtype}")
+        require_memory(BYTES_PER_NODE * M.shape[0], work, "check the matrix's size")
+        M = sp.coo_array(M)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file fails in a dozen ways
+        raise InputError(f"{path}: {error}; give a square, real matrix in {kind} format") from None
+    return _entries(M, [str(first + i) for i in range(M.shape[0])], str(path), directed, [])
+
+
+def square_matrix(table: Table, directed: bool) -> Edges | None:
+    """The edges, if the table is an adjacency matrix, with or without names on its sides."""
+    counting = [str(i) for i in range(min(len(table), table.width))]
+    if not table.names and 3 < len(table) == table.width + 1 and table.first_row() == counting:
+        table.take_header()  # pandas numbers the columns
+    n, first = len(table), table.width - len(table)  # `first` is 1 if the rows have names
+    if first not in (0, bool(table.names)) or n < 2 or named_ends(table.names or []):
+        return None
+    columns = table.names[first:] if table.names else counting
+    rows = table.text(0) if first else columns
+    is_named = bool(first) and sorted(rows) == sorted(columns) and rows != counting[:n]
+    if not is_named and (rows not in (columns, counting[:n]) or n < 3 or "" in columns):
+        return None
+    M = np.array([table.numbers(j) for j in range(first, first + n)], float).T
+    M[np.isnan(M)] = 0
+    # Three edges with their weights are a square too, so a small matrix must look like one.
+    is_typical = n > 5 or not M.diagonal().any() or abs(M).max() <= 1
+    if not is_named and (not is_typical or np.isinf(M).any()):
+        return None
+    if len(set(columns)) < n:
+        raise InputError(f"{table.source} is a matrix with a name twice; give each node its own")
+    M = M[pd.Index(rows).get_indexer(columns)] if is_named else M
+    for j in np.flatnonzero(np.isinf(M).any(axis=0)):
+        table.finite(first + j)  # names the cell that is not a number
+    table.note_skips([])
+    notes = [*table.notes, f"read as an adjacency matrix of {n:,} by {n:,}"]
+    return _entries(sp.coo_array(M), columns, table.source, directed, notes)
+
+
+def _entries(M: Any, ids: list[str], source: str, directed: bool, notes: list[str]) -> Edges:
+    if not directed and (M != M.T).nnz == 0:
+        M = sp.tril(M)  # the mirror images are not repeated edges
+    table = Table(source, pd.DataFrame({"weight": M.data}), ["weight"], notes=notes)
+    return Edges(ids, np.column_stack([M.row, M.col]), table)
+
+
+def _graphml(nx: Any, file: io.BytesIO) -> Any:
+    G = nx.read_graphml(file)
+    if b"<default" in file.getvalue():  # NetworkX forgets one that is for nodes and edges alike
+        keys, defaults = nx.GraphMLReader().find_graphml_keys(fromstring(file.getvalue()))
+        for key in (key for key in defaults if keys[key]["for"] in ("all", None)):
+            name = keys[key]["name"]
+            G.graph["edge_default"][name] = defaults[key]
+            if nx.get_node_attributes(G, name):
+                G.graph["node_default"][name] = defaults[key]
+    return G
+
+
+def _gml(nx: Any, file: io.BytesIO) -> Any:
+    text = file.read().decode()
+    if not re.search(r"\bmultigraph\s+\d", text):  # or NetworkX refuses a repeated edge
+        text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1", text, count=1)
+    G = nx.parse_gml(text, label=None)
+    names = {node: str(name) for node, name in G.nodes(data="label") if name is not None}
+    return nx.relabel_nodes(G, names) if len(set(names.values())) == len(G) else G
+
+
+def _pajek(nx: Any, file: io.BytesIO) -> Any:
+    text = re.sub(r"(?m)^\s*%.*\n|^\s*\n", "", file.read().decode())
+    sizes = re.search(r"(?i)\*vertices\s+(\d+).*(?=\n\s*\d)", text)  # there may be a second size
+    if not sizes or re.search(r"(?im)^\*(arcs|edges)list", text):
+        raise ValueError("it must list its *Vertices, and then *Edges or *Arcs")
+    G = nx.parse_pajek(text.replace(sizes[0], f"*vertices {sizes[1]}"))
+    return _with_nodes(G, int(sizes[1]))
+
+
+def _node_link(nx: Any, file: io.BytesIO) -> Any:
+    graph = json.load(file)
+    if not isinstance(graph, dict) or "nodes" not in graph or not {"links", "edges"} & set(graph):
+        raise ValueError("a graph in JSON has 'nodes', and 'links' or 'edges'")
+    edges = "links" if "links" in graph else "edges"
+    G = nx.node_link_graph(graph | {"multigraph": True}, edges=edges)
+    return _with_nodes(G, len(graph["nodes"]))
+
+
+def _with_nodes(G: Any, n: int) -> Any:
+    if len(G) != n:
+        raise ValueError("a node is listed twice" if len(G) < n else "an edge has an unlisted node")
+    return G
+
+
+PARSERS = {
+    "GraphML": _graphml,
+    "GEXF": lambda nx, file: nx.read_gexf(file),
+    "GML": _gml,
+    "Pajek": _pajek,
+    "JSON": _node_link,
+    "an adjacency list": lambda nx, file: nx.read_adjlist(file, create_using=nx.DiGraph),
+    "a NetworkX edge list": lambda nx, file: nx.read_edgelist(file, create_using=nx.MultiDiGraph),
+}
+
+
+def read_network(path: Path, kind: str, directed: bool) -> tuple[Edges, Table]:
+    try:
+        import networkx as nx
+    except ImportError:
+        raise InputError(f"reading {path} needs NetworkX; run 'pip install networkx'") from None
+    with opened(path) as file:
+        content = io.BytesIO(file.read().removeprefix(b"\xef\xbb\xbf").strip())
+    try:
+        G = PARSERS[kind](nx, content)
+    except Exception as error:  # a damaged file fails in a dozen ways
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = cause.partition("\n")[0][:100] or "it is cut short"
+        raise InputError(f"{path}, read as {kind}: {cause}; export it again, in UTF-8") from None
+    edges, table = network_parts(G, str(path), directed)
+    is_drawn = {"x", "y"} <= set(table.places) and {"size", "r", "shape"} & set(table.places)
+    table.drawing = ["viz", "graphics", *(_DRAWING if is_drawn else [])]
+    return edges, table
+
+
+def network_parts(G: Any, source: str, directed: bool) -> tuple[Edges, Table]:
+    """A NetworkX graph's edges, and its nodes' attributes as a table with the ids first."""
+    G = G.to_directed(as_view=True) if directed else G
+    place = {node: i for i, node in enumerate(G)}
+    listed = list(G.edges(data=True))
+    pairs = np.array([(place[u], place[v]) for u, v, _ in listed], np.int32).reshape(-1, 2)
+    # To NetworkX, an edge that states no weight has weight 1.
+    default = {"weight": 1} if any("weight" in values for *_, values in listed) else {}
+    default |= G.graph.get("edge_default", {})
+    edge_table = _attributes(source, (default | values for *_, values in listed))
+    default = G.graph.get("node_default", {})
+    rows = ({"(node)": str(node)} | default | values for node, values in G.nodes(data=True))
+    table = _attributes(source, rows)
+    return Edges(table.text(0) if len(G) else [], pairs, edge_table), table
+
+
+def _attributes(source: str, rows: Iterable[dict[str, Any]]) -> Table:
+    """A column for each attribute."""
+    frame = pd.DataFrame(rows).map(lambda cell: cell.tolist() if hasattr(cell, "tolist") else cell)
+    return Table(source, frame, list(map(str, frame.columns)))

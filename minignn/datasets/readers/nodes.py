@@ -1,0 +1,111 @@
+"""Tables of nodes: finding the header and the ids, and joining the edges to them."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from minignn.arrays import Indices
+from minignn.datasets.readers.edges import Edges
+from minignn.datasets.readers.files import read_table
+from minignn.datasets.readers.table import Table
+from minignn.datasets.readers.words import MISSING, is_number, quoted, shape, simplify
+from minignn.datasets.recipe import Choices
+from minignn.errors import InputError
+
+_ID_NAMES = ("id", "nodeid", "node", "vertex", "name", "nodename")
+_TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+def read_node_table(source: Any, choices: Choices, hashtags: bool) -> Table:
+    """The cells. A header of unfamiliar words may still be among them."""
+    label, like = choices.label, choices.like
+    wanted = [label, choices.split, *(like.columns if like else choices.features or ())]
+    names = {str(name).casefold() for name in wanted if not is_number(str(name))} - {"none"}
+
+    def is_header(row: list[str]) -> bool:
+        is_named = not names.isdisjoint(map(str.casefold, row)) or "id" in row
+        return is_named or simplify(row[0]) in _ID_NAMES or "nodeid" in map(simplify, row[:9])
+
+    def as_text(first_rows: Table) -> list[int]:
+        columns = [0, 1, *_named_ids(first_rows)]
+        with suppress(InputError):  # the header may not be known yet
+            columns += [] if label is None else [first_rows.find(label)]
+        return columns
+
+    table = read_table(source, "nodes", is_header, as_text, hashtags=hashtags)
+    if not len(table):
+        raise InputError(f"{table.source} has no nodes; give each one a row, with its id first")
+    return table
+
+
+def _named_ids(table: Table) -> list[int]:
+    names = [simplify(name) for name in table.names or []]
+    return [names.index(name) for name in _ID_NAMES if name in names]
+
+
+def possible_ids(table: Table) -> set[str]:
+    """The cells that may be ids. The first row is left out while it may yet prove a header."""
+    columns = {0, min(1, table.width - 1), *_named_ids(table)}
+    return {word for j in columns for word in table.text(j)[not table.names :]}
+
+
+def id_column(table: Table, edge_ids: list[str]) -> int:
+    """The column that holds the ids of the edges: one with a fitting name, or else the first."""
+    linked = set(edge_ids)
+    if not table.names and len(table) > 1 and _has_header(table, linked):
+        table.take_header()
+    named = _named_ids(table)
+    has_index = bool(table.names and re.fullmatch(r"(unnamed0|index)?", simplify(table.names[0])))
+    # A row counter holds the ids 0 to n - 1 by accident, so it comes last.
+    columns = [*named, min(int(has_index), table.width - 1), 0]
+    found = {j: len(linked.intersection(table.words(j)[1])) for j in columns}
+    if has_index and named and 2 * found[named[0]] > min(len(linked), len(table)):
+        return named[0]  # a row may be missing, which the index must not hide
+    best = max(columns, key=found.__getitem__)
+    return best if found[best] or table.width == 1 or linked.isdisjoint(table.text(1)) else 1
+
+
+def _has_header(table: Table, linked: set[str]) -> bool:
+    """Whether the first row names no node, and holds a word unlike those below it."""
+    first, below = table.first_row(), Table("", table.frame[1:1000])
+    for j, cell in enumerate(first if first[0] not in linked else ()):
+        if not is_number(cell) and cell.casefold() not in MISSING:
+            shapes = set(map(shape, below.text(j)))
+            if shape(cell) not in shapes and (j > 0 or len(shapes) == 1):
+                return True
+    return False
+
+
+def join(edges: Edges, table: Table, id_at: int) -> tuple[list[str], Indices]:
+    """The ids, those of the table first, and the place among them of each of `edges.ids`."""
+    ids = pd.Index(table.text(id_at), object)
+    for row in np.flatnonzero((ids == "") | ids.duplicated())[:1]:
+        problem = f"the id {quoted(ids[row])} is there twice" if ids[row] else "the id is empty"
+        raise table.error(row, f"{problem}; keep one row for each node, with its id")
+    if table.unit and _TOTALS.fullmatch(ids[-1]) and ids[-1] not in edges.ids:
+        raise table.error(-1, f"{ids[-1]!r} may not be a node; remove the row, or reorder the rows")
+    place = ids.get_indexer(pd.Index(edges.ids, object)).astype(np.int32)
+    new = np.flatnonzero(place < 0)
+    lacking = np.array(edges.ids, object)[new]
+    # A table may list only some nodes, but not the same nodes under other spellings.
+    unlinked = {_loosely(name): name for name in ids.delete(place[place >= 0])} if new.size else {}
+    for i, name in zip(new, lacking, strict=True) if unlinked else ():
+        if _loosely(name) in unlinked or 2 * len(unlinked) > len(ids):
+            other = unlinked.get(_loosely(name)) or next(iter(unlinked.values()))
+            problem = f"the id {quoted(name)} is not in {table.source}, which has {quoted(other)}"
+            raise edges.error(i, f"{problem}; write the ids alike in both")
+    if all(map(str.isdecimal, lacking)):  # numbers are sorted, and names are not
+        order = np.argsort(lacking.astype(float), kind="stable")
+        new, lacking = new[order], lacking[order]
+    place[new] = len(ids) + np.arange(len(new))
+    table.note_skips([*ids, *lacking])
+    if len(table) and new.size:
+        table.notes.append(f"nodes not in {table.source}, and so unlabelled: {len(new):,}")
+    return [*ids, *lacking], place
+
+
+def _loosely(name: str) -> str:
+    return simplify(name.removesuffix(".0")).lstrip("0")

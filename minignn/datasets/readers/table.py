@@ -1,0 +1,166 @@
+"""A table held by pandas: finding a column in it, and reading that column as words or numbers."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from minignn.arrays import Dense, Indices
+from minignn.datasets.readers.layout import Layout
+from minignn.datasets.readers.words import NUMBER, UNKNOWN, as_word, decimal_mark, listing, quoted
+from minignn.datasets.recipe import Column
+from minignn.errors import InputError, unknown
+
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+@dataclass(eq=False)
+class Table:
+    """The cells of a file or a DataFrame, or the attributes of a graph."""
+
+    source: str
+    frame: pd.DataFrame
+    names: list[str] | None = None  # the header
+    layout: Layout = field(default_factory=Layout)
+    unit: str | None = None  # what the frame's index counts: "line" or "row"
+    has_index: bool = False  # whether column 0 is a DataFrame's index, which has no position
+    drawing: Iterable[str] = ()  # the columns that only say how to draw a node
+    notes: list[str] = field(default_factory=list)  # on how it was read
+
+    @classmethod
+    def of_file(cls, frame: pd.DataFrame, layout: Layout) -> "Table":
+        """Without the empty columns that spreadsheets leave at the sides."""
+        names, kept = layout.header or [""] * layout.width, list(range(layout.width))
+        for side in (0, -1):
+            while kept[1:] and not names[j := kept[side]] and frame[j].dropna().eq("").all():
+                kept.pop(side)
+        frame = frame.iloc[:, kept[0] : kept[-1] + 1]
+        return cls(layout.source, frame, layout.header and [names[j] for j in kept], layout, "line")
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def width(self) -> int:
+        return int(self.frame.shape[1])
+
+    def name(self, j: int) -> str:
+        """A column's name, or else its position."""
+        return self.names[j] if self.names and self.names[j] else f"column {j + 1}"
+
+    def listing(self, columns: Iterable[int]) -> str:
+        return listing([self.name(j) for j in columns])
+
+    def error(self, row: int, problem: str) -> InputError:
+        place = f", {self.unit} {self.frame.index[row]}" if self.unit else ""
+        return InputError(f"{self.source}{place}: {problem}")
+
+    def first_row(self) -> list[str]:
+        return [self.layout.padded(self.layout.sample[0])[j] for j in self.frame.columns]
+
+    def take_header(self) -> None:
+        """Make the first row the header, now that the rows below have shown it to be one."""
+        self.layout.skipped[self.frame.index[0]] = self.layout.sample[0]
+        self.names, self.frame = self.first_row(), self.frame.iloc[1:]
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """The columns of each name, in lower case."""
+        places: dict[str, list[int]] = {}
+        for j in range(self.width):
+            places.setdefault(self.name(j).casefold(), []).append(j)
+        return places
+
+    def find(self, column: Column, *, by_position: bool = True) -> int:
+        """The index of a column, given its name in any letter case or its position."""
+        text, count = as_word(column), self.width - self.has_index
+        places = self.places.get(text.casefold(), []) if isinstance(column, str) else []
+        places = [j for j in places if self.name(j) == text] or places
+        if len(places) > 1:
+            raise InputError(f"{self.source} has {len(places)} columns called {text!r}; rename one")
+        if places:
+            return places[0]
+        if by_position and re.fullmatch(r"-?\d+", text):
+            if not 0 < abs(int(text)) <= count:
+                remedy = f"count from 1 to {count}, or back from -1"
+                raise InputError(f"{self.source} has no column {text}; {remedy}")
+            return int(text) - 1 + self.has_index if int(text) > 0 else self.width + int(text)
+        if not self.names:
+            remedy = "add one, or give a position"
+            raise InputError(f"{self.source} has no header and so no {text!r}; {remedy}")
+        problem = str(unknown("column", text, filter(None, self.names)))
+        raise InputError(f"{self.source}: {problem[:140]}{'...' if problem[140:] else ''}")
+
+    def words(self, *columns: int) -> tuple[Indices, list[str]]:
+        """Which word each cell is, row by row, and the distinct words in order of appearance."""
+        cells = np.column_stack([self.frame.iloc[:, j].to_numpy(object) for j in columns]).ravel()
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError:  # lists cannot be hashed
+            codes, distinct = pd.factorize(np.array(list(map(str, cells)), object))
+        words = [as_word(cell, self.layout.decimal) for cell in distinct]
+        words += [""] if (codes < 0).any() else []  # pandas gives a missing cell the code -1
+        merged, distinct = pd.factorize(np.array(words, object))
+        return merged.astype(np.int32)[codes], distinct.tolist()
+
+    def text(self, j: int) -> list[str]:
+        codes, words = self.words(j)
+        return [words[code] for code in codes.tolist()]
+
+    def numbers(self, j: int) -> Dense:
+        """Column j, with NaN where a number is missing and infinity where a cell is not one."""
+        column = self.frame.iloc[:, j]
+        if column.dtype.kind in "biuf":
+            is_plain = column.dtype in (np.int64, np.float64)  # these need no copy
+            return np.asarray(column if is_plain else column.to_numpy(float, na_value=np.nan))
+        # What pandas left as text may be a spreadsheet's 1,200, $5, 12% or yes.
+        codes, distinct = self.words(j)
+        words = pd.Series(distinct, dtype=object).str.casefold()
+        bare = words.replace(_TRUTHS).replace({r" ?[$€£¥%] ?": "", "−": "-"}, regex=True)
+        mark = decimal_mark(bare[:1000]) or self.layout.decimal
+        fits = bare.str.fullmatch(NUMBER[mark or "."].pattern).astype(bool)
+        if not mark and (unclear := (fits & bare.str.contains(",")).to_numpy()[codes]).any():
+            problem = f"{distinct[codes[unclear.argmax()]]!r} could be thousands or a decimal"
+            raise self.error(int(unclear.argmax()), f"{problem}; write it without a comma")
+        plain = bare[fits].replace({rf"[^-+e\d{mark or '.'}]": "", ",": "."}, regex=True)
+        values = np.where(words.isin([*UNKNOWN, "none"]), np.nan, np.inf)
+        values[fits] = pd.to_numeric(plain, errors="coerce").fillna(np.inf)
+        return np.asarray(values / np.where(words.str.contains("%"), 100, 1))[codes]
+
+    def finite(self, j: int, values: Dense | None = None) -> Dense:
+        """Column j, which must hold numbers, though some may be missing."""
+        values = self.numbers(j) if values is None else values
+        for row in np.flatnonzero(np.isinf(values))[:1]:
+            problem = f"{quoted(self.text(j)[row])} in {self.name(j)} is not a finite number"
+            raise self.error(row, f"{problem}; correct it, or choose other columns")
+        return values
+
+    def note_skips(self, ids: list[str]) -> None:
+        """Note the lines that were passed over. One that may be a row of data is refused."""
+        layout, notes = self.layout, self.notes
+        known = set(ids) if layout.skipped or layout.comments else set()
+        for line, row in layout.skipped.items():
+            shown = quoted(layout.delimiter.join(row).strip(layout.delimiter))
+            if row[0] in known or shown.casefold() in ("'source'", "'target'"):
+                problem = f"{shown} does not fit the rows below, but may not be a title"
+                raise layout.error(line, f"{problem}; mend it, or put '# ' before it")
+            notes.append(f"{self.source}, line {line}: {shown} taken as a title or header")
+        lines = []
+        for line, text in layout.comments.items():
+            row = layout.split([text])
+            is_row = len(row) == layout.width and re.fullmatch(r"#[^\W\d]\S*", row[0])
+            is_unclear = is_row and layout.delimiter != " " and row[0][1:] not in known
+            if is_unclear and line >= layout.start:
+                remedy = "put an id in quotation marks, or a space after a comment's #"
+                raise layout.error(line, f"{quoted(row[0])} could be an id or a comment; {remedy}")
+            lines += [line] if line >= layout.start or is_row and not self.names else []
+        if lines:
+            notes.append(f"{self.source}: comments or headers skipped on line {listing(lines)}")
+
+
+def counts_rows(values: Dense) -> bool:
+    """Whether these numbers are 0, 1, 2, ... or 1, 2, 3, ..., for too long to be chance."""
+    return len(values) >= 10 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())

@@ -8,9 +8,10 @@ The profiler sees the training thread, so validation that runs beside it shows o
 import cProfile
 import sys
 from collections import Counter
+from itertools import count
 
-from contenders import Clocked, load, time_minignn
-from speed import TARGETS, print_row
+from contenders import load, time_minignn
+from speed import ROWS, print_row
 
 from minignn import fit
 from minignn.experiments import preset
@@ -21,7 +22,7 @@ SECONDS = 0.5  # of profiled epochs in each row, and never fewer than two epochs
 KINDS = {
     "sparse products": ("_matvec", "SuperLU", "gstrs"),
     "dense products": (" linear", " identity_map", " gcnii_star_convolution"),
-    "dropout": (" dropout", "_keep_mask", "select_entries", "Generator"),
+    "dropout": (" dropout", "keep_mask", "select_entries", "Generator"),
     "activations, residuals": ("activations.py", "clip", " initial_residual"),
     "Adam": ("adam.py",),
     "SciPy's set-up": ("scipy",),
@@ -30,25 +31,16 @@ KINDS = {
 }
 
 
-class Profiled(Clocked):
-    """A model that profiles `fit` from its second training step to its last."""
-
-    def __init__(self, model, epochs):
-        super().__init__(model)
-        self.profile, self.last = cProfile.Profile(), epochs
-
-    def forward(self, params, X, P, rng=None, **options):
-        if rng is not None and self.starts:
-            (self.profile.enable if len(self.starts) + 1 < self.last else self.profile.disable)()
-        return super().forward(params, X, P, rng, **options)
-
-
 def shares(model, data):
     epochs = 2 + max(int(SECONDS / time_minignn(model, data, 1)), 2)
-    profiled = Profiled(model, epochs)
-    fit(profiled, load(data), epochs=epochs, patience=epochs, progress=False)
+    profile, finished = cProfile.Profile(), count(1)
+
+    def on_epoch(params, epoch):  # leave out the set-up and the final scoring
+        (profile.enable if next(finished) < epochs - 1 else profile.disable)()
+
+    fit(model, load(data), epochs=epochs, patience=epochs, progress=False, on_epoch=on_epoch)
     seconds = Counter()
-    for entry in profiled.profile.getstats():
+    for entry in profile.getstats():
         code = entry.code
         name = code if isinstance(code, str) else f"{code.co_filename} {code.co_qualname}"
         kind = next(kind for kind, words in KINDS.items() if any(word in name for word in words))
@@ -59,6 +51,6 @@ def shares(model, data):
 if __name__ == "__main__":
     print_row("model", "data", *KINDS)
     print_row(*["---"] * (2 + len(KINDS)))
-    for name, data in TARGETS:
+    for name, data in ROWS:
         if any(word in f"{name} {data}" for word in sys.argv[1:] or [""]):
             print_row(name, data, *(f"{share:.0%}" for share in shares(preset(name, data), data)))

@@ -67,7 +67,7 @@ class TorchPeer(torch.nn.Module):
         ]
 
     def forward(self, nodes):
-        if self.logits in (self.sgc, self.ppnp):  # their authors precompute the scored rows
+        if self.logits in (self.sgc, self.ppnp, self.roptv, self.fastgcn):  # the scored rows alone
             return self.logits(nodes)
         P = self.P.whole
         if self.training and self.m.drop_edge:
@@ -85,6 +85,10 @@ class TorchPeer(torch.nn.Module):
             )
         X = self.X.product(self.drop(self.X.values)) if self.training else self.X.whole
         return X(self.w[W]) if b is None else X(self.w[W]) + self.w[b]
+
+    def first(self, W):
+        """X W, with dropout on X only if the model asks for it."""
+        return self.dense(None, W) if self.m.drop_inputs else self.X.whole(self.w[W])
 
     def stack(self, layer):
         H = None
@@ -143,24 +147,33 @@ class TorchPeer(torch.nn.Module):
         return ((Z @ self.w["s"]).sigmoid() * Z).sum(0)
 
     def jknet(self, P):
-        Hs = [None]
-        for l in range(1, self.m.layers + 1):
+        Hs = [P(self.first("W1")).relu_()]
+        for l in range(2, self.m.layers + 1):
             Hs.append(P(self.dense(Hs[-1], f"W{l}")).relu_())
-        return self.dense(torch.cat(Hs[1:], dim=1), "W_out")
+        return self.dense(torch.cat(Hs, dim=1), "W_out")
 
     def incep(self, P):
         outputs = []
-        for i, branch in enumerate(self.m.branches(1), 1):
-            H = None
-            for l in range(1, branch.depth + 1):
-                H = self.dense(H, f"W{l}_branch{i}")
-                for _ in range(branch.power):
-                    H = P(H)
-                H = H.relu_() if l < branch.depth or branch.ends_in_relu else H
+        for i in range(1, self.m.layers + 1):
+            H = P(self.first(f"W1_branch{i}")).relu_()
+            for l in range(2, i + 1):
+                H = P(self.dense(H, f"W{l}_branch{i}")).relu_()
             outputs.append(H)
         return self.dense(torch.cat(outputs, dim=1), "W_out")
 
-    ngcn = incep
+    def ngcn(self, P):
+        outputs = []
+        for power, branches in self.m.branches.items():
+            Hs = [None] * self.m.copies
+            for l in range(1, self.m.layers + 1):
+                pairs = zip(branches, Hs, strict=True)
+                H = torch.cat([self.dense(H, f"W{l}_branch{i}") for i, H in pairs], dim=1)
+                for _ in range(power):
+                    H = P(H)
+                H = H.relu_() if l < self.m.layers else H
+                Hs = H.chunk(self.m.copies, dim=1)
+            outputs.append(H)
+        return self.dense(torch.cat(outputs, dim=1), "W_out")
 
     def gcnii(self, P, star=False):
         H = H0 = self.dense(None, "W_in", "b_in").relu_()
@@ -177,15 +190,26 @@ class TorchPeer(torch.nn.Module):
     def gcnii_star(self, P):
         return self.gcnii(P, star=True)
 
-    def roptv(self, P):
-        def layer(l, H):
-            order, steps = self.m.hops(l)
-            total = S = P(self.dense(H, f"W{l}")) if steps else self.dense(H, f"W{l}")
-            for _ in range(order):
-                total = P(total) + S
-            return total / (order + 1)
+    def roptv(self, nodes):
+        def mixed_rows(P):
+            PT, R = Csr(P.T, self.dtype).whole, torch.zeros(P.shape[0], len(nodes))
+            R[nodes, torch.arange(len(nodes))] = 1
+            for _ in range(self.m.layers):
+                total = R
+                for _ in range(self.m.order):
+                    total = PT(total).add_(R)
+                R = total.div_(self.m.order + 1)
+            return self.cache["XT"](R).T
 
-        return self.stack(layer)
+        if "XT" not in self.cache:
+            self.cache["XT"] = Csr(self.scipy_X.T, self.dtype).whole
+        if self.training:
+            mixed = F.dropout(mixed_rows(self.m.operator(self.A, self.rng)), self.m.input_dropout)
+        else:  # nothing is dropped, so the mixed features never change
+            if nodes not in self.cache:
+                self.cache[nodes] = mixed_rows(self.scipy_P).contiguous()
+            mixed = self.cache[nodes]
+        return self.dense(self.w["b1"].addmm(mixed, self.w["W1"]).relu_(), "W2", "b2")
 
     def sage(self, P):
         def layer(l, H):
@@ -203,20 +227,20 @@ class TorchPeer(torch.nn.Module):
 
         return self.stack(layer)
 
-    def fastgcn(self, P):
-        if "q" not in self.cache:
-            q = torch.zeros(self.P.shape[0], dtype=self.dtype)
-            self.cache["q"] = F.normalize(q.index_add(0, self.P.cols, self.P.values**2), 1, dim=0)
-        q, samples = self.cache["q"], self.m.samples
+    def fastgcn(self, nodes):
+        scales, rows, P = {}, nodes, self.P
+        for l in range(self.m.layers, 0, -1) if self.training else ():
+            wanted = torch.zeros(P.shape[0]).index_fill_(0, rows, 1).index_select(0, P.rows)
+            q = P.cols.bincount(wanted * P.values**2, minlength=P.shape[0]).float()
+            q /= q.sum()
+            draws = torch.multinomial(q, self.m.samples, True).bincount(minlength=len(q))
+            scales[l], rows = (draws / (self.m.samples * q)).nan_to_num_(), draws.nonzero()[:, 0]
 
         def layer(l, H):
             S = self.dense(H, f"W{l}")
-            if self.training:
-                draws = torch.multinomial(q, samples, replacement=True).bincount(minlength=len(q))
-                S = S * (draws / (samples * q))[:, None]
-            return P(S)
+            return P.whole(S * scales[l][:, None] if self.training else S)
 
-        return self.stack(layer)
+        return self.stack(layer)[nodes]
 
     def gat(self, P):
         rows, cols, H = self.P.rows, self.P.cols, None

@@ -10,13 +10,13 @@ row's ratio is the median over the rounds of the faster peer's time over minignn
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context, set_forkserver_preload
 from pathlib import Path
 
 import numpy as np
-from contenders import peak_megabytes, time_floor, time_minignn, time_peer
+from contenders import peak_megabytes, time_minignn, time_peer
 from threadpoolctl import threadpool_info
 
 from minignn.experiments import preset
@@ -26,24 +26,20 @@ ROUNDS = 3
 SECONDS = 0.3  # of epochs in each turn, and never fewer than two epochs
 CORA, CITESEER, PUBMED = (f"planetoid-{graph}" for graph in ("cora", "citeseer", "pubmed"))
 UNTUNED = "geom-chameleon"  # directed, and seven times as dense as Cora
+SEED_EPOCHS = 30  # of each run in the ten-seed command, so that both sides do the same work
 
-TARGETS = {
-    ("gcnii", CORA): 3,
-    ("gcnii", CITESEER): 2,
-    ("gcnii", PUBMED): 2,
-    **{(name, data): 4 for name in ("gcn", "appnp") for data in (CORA, PUBMED)},
-}
-for data in (CORA, UNTUNED):
-    TARGETS |= {(name, data): 2 for name in MODELS if (name, data) not in TARGETS}
+ROWS = [("gcnii", data) for data in (CORA, CITESEER, PUBMED)] + [("gcn", PUBMED), ("appnp", PUBMED)]
+ROWS += [(name, data) for data in (CORA, UNTUNED) for name in MODELS if (name, data) != ROWS[0]]
 
 
 def has_pyg_version(name, data):
     from peer_pyg import SUPPORTED
 
-    return name in SUPPORTED and (name, data) != ("cheb", UNTUNED)  # it differs when directed
+    # Its ChebNet differs on a directed graph, and its JKNet lacks the operator of Cora's preset.
+    return name in SUPPORTED and (name, data) not in [("cheb", UNTUNED), ("jknet", CORA)]
 
 
-def compare(name, data, target):
+def compare(name, data):
     model = preset(name, data, **({"scaling": "equation"} if name == "gcnii-star" else {}))
     with ExitStack() as stack:
         ours, torch, pyg = (
@@ -59,15 +55,12 @@ def compare(name, data, target):
                 epochs = max(int(SECONDS / seconds[worker][-1]), 2) if seconds[worker] else 3
                 seconds[worker].append(worker.submit(*call, model, data, epochs).result())
         peaks = " / ".join(f"{worker.submit(peak_megabytes).result():,.0f}" for worker in turns)
-        floor = ours.submit(time_floor, model, data).result()
 
     mine, *peers = seconds.values()
     ratio = np.median(np.min(peers, axis=0) / mine)
     times = [f"{1e3 * np.median(turn):,.1f}" for turn in seconds.values()] + ["–"]
     size = f"{model.layers} × {model.hidden}" if hasattr(model, "hidden") else model.layers
-    verdict = f"{target}×" + ("" if ratio >= target else ", missed")
-    above_floor = f"{np.median(mine) / floor:.1f}"
-    print_row(f"{name} {size}", data, *times[:3], f"**{ratio:.1f}×**", verdict, above_floor, peaks)
+    print_row(f"{name} {size}", data, *times[:3], f"**{ratio:.1f}×**", peaks)
 
 
 def whole_process():
@@ -78,9 +71,19 @@ def whole_process():
     seconds = np.array([[wall_time(command) for command in commands] for _ in range(ROUNDS)])
     ratio = np.median(seconds[:, 1:].min(axis=1) / seconds[:, 0])
     times = (f"{1e3 * median:,.0f}" for median in np.median(seconds, axis=0))
-    verdict = "5×" + ("" if ratio >= 5 else ", missed")
-    print_row("gcn, whole process", CORA, *times, f"**{ratio:.1f}×**", verdict, "–", "–")
-    print(f"\n`minignn --help`: {min(wall_time(['-m', 'minignn', '-h']) for _ in range(5)):.2f} s")
+    print_row("gcn, whole process", CORA, *times, f"**{ratio:.1f}×**", "–")
+
+
+def ten_seeds():
+    """The whole command for ten seeds of GCNII 16 × 64, against PyTorch in two processes."""
+    train = f"train {CORA} --model gcnii --layers 16 --epochs {SEED_EPOCHS} --runs 10"
+    ours = wall_time(["-m", "minignn", *train.split()])
+    model = f"minignn.models.GCNII(epochs={SEED_EPOCHS})"
+    peer = f"from contenders import *; peer_runs('torch', {model}, {CORA!r}, range({{}}, 10, 2))"
+    with ThreadPoolExecutor(2) as pool:
+        theirs = max(pool.map(wall_time, [["-c", peer.format(first)] for first in (0, 1)]))
+    times = f"{1e3 * ours:,.0f}", f"{1e3 * theirs:,.0f}", "–"
+    print_row("gcnii 16 × 64, ten seeds", CORA, *times, f"**{theirs / ours:.1f}×**", "–")
 
 
 def wall_time(arguments):
@@ -99,11 +102,12 @@ if __name__ == "__main__":
     set_forkserver_preload(["peer_torch", "peer_pyg"])
     words = sys.argv[1:] or [""]
     print("BLAS:", {pool.get("architecture") for pool in threadpool_info()}, end="\n\n")
-    header = "model", "data", "minignn, ms", "PyTorch, ms", "PyG, ms", "ratio", "target"
-    print_row(*header, "time / floor", "peak MB")
-    print_row(*["---"] * 9)
-    for (name, data), target in TARGETS.items():
+    print_row("model", "data", "minignn, ms", "PyTorch, ms", "PyG, ms", "ratio", "peak MB")
+    print_row(*["---"] * 7)
+    for name, data in ROWS:
         if any(word in f"{name} {data}" for word in words):
-            compare(name, data, target)
+            compare(name, data)
     if any(word in "whole process" for word in words):
         whole_process()
+    if any(word in "ten seeds" for word in words):
+        ten_seeds()

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import concatenate, dense, identity, propagate, relu
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
@@ -24,40 +26,72 @@ class NGCN(Base):
         return self.layers * self.order
 
     @property
-    def powers(self) -> dict[int, int]:
-        """{i: the power of P that branch i uses}"""
-        return {i + 1: i // self.copies for i in range((self.order + 1) * self.copies)}
+    def branches(self) -> dict[int, range]:
+        """{a power of P: the branches that use it, counted from 1}"""
+        c = self.copies
+        return {power: range(power * c + 1, (power + 1) * c + 1) for power in range(self.order + 1)}
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
+        count = (self.order + 1) * self.copies
         sizes = layer_sizes(n_features, self.hidden, n_classes, self.layers)
-        shapes = {f"W{l}_branch{i}": size for i in self.powers for l, size in sizes.items()}
-        return {**shapes, "W_out": (len(self.powers) * n_classes, n_classes)}
+        shapes = {f"W{l}_branch{i + 1}": size for i in range(count) for l, size in sizes.items()}
+        return {**shapes, "W_out": (count * n_classes, n_classes)}
 
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
     ) -> tuple[Dense, Backward]:
         outputs, backs = [], {}
-        for i, power in self.powers.items():
-            H = X
-            for l in range(1, self.layers + 1):
-                W = params[f"W{l}_branch{i}"]
-                S, dense_back = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
-                Z, propagate_back = propagate(S, P=P, steps=power)
-                H, relu_back = relu(Z) if l < self.layers else identity(Z)
-                backs[i, l] = dense_back, propagate_back, relu_back
+        for power, branches in self.branches.items():
+            names = [f"W{l}_branch{i}" for i in branches for l in range(1, self.layers + 1)]
+            weights = {name: params[name] for name in names}
+            H, backs[power] = self.gcns(weights, X=X, P=P, power=power, rng=rng)
             outputs.append(H)
-            watch("H", i, H)
         J, concatenate_back = concatenate(*outputs)
+        count = len(outputs) * self.copies
+        for i, H in enumerate(np.hsplit(J, count), 1):
+            watch("H", i, H)
         logits, out_back = dense(J, params["W_out"], rate=self.dropout, rng=rng)
 
         def backward(dlogits: Dense) -> Params:
             grads = {}
             dJ, grads["W_out"] = out_back(dlogits)
-            for i, dH in enumerate(concatenate_back(dJ), 1):  # the branches share nothing
+            for i, dH in enumerate(np.hsplit(dJ, count), 1):
                 watch("dH", i, dH)
-                for l in range(self.layers, 0, -1):
-                    dense_back, propagate_back, relu_back = backs[i, l]
-                    dH, grads[f"W{l}_branch{i}"] = dense_back(propagate_back(relu_back(dH)))
+            for power, dH in enumerate(concatenate_back(dJ)):  # the branches share no weights
+                grads |= backs[power](dH)
             return grads
 
         return logits, backward
+
+    def gcns(
+        self, weights: Params, *, X: Matrix, P: Sparse, power: int, rng: Rng
+    ) -> tuple[Dense, Backward]:
+        """H ← σ(P^power H W) for each copy, with their outputs side by side.
+
+        The copies have weights of their own, but they go through P together, in one product.
+        """
+        Hs, dense_backs, backs = [X] * self.copies, {}, {}
+        for l in range(1, self.layers + 1):
+            Ss = []
+            for i, H in zip(self.branches[power], Hs, strict=True):
+                W = weights[f"W{l}_branch{i}"]
+                S, dense_backs[l, i] = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
+                Ss.append(S)
+            S, concatenate_back = concatenate(*Ss)
+            Z, propagate_back = propagate(S, P=P, steps=power)
+            H, relu_back = relu(Z) if l < self.layers else identity(Z)
+            backs[l] = concatenate_back, propagate_back, relu_back
+            Hs = np.hsplit(H, self.copies)
+
+        def backward(dH: Dense) -> Params:
+            grads = {}
+            for l, (concatenate_back, propagate_back, relu_back) in reversed(backs.items()):
+                dSs, dHs = concatenate_back(propagate_back(relu_back(dH))), []
+                for i, dS in zip(self.branches[power], dSs, strict=True):
+                    dH, grads[f"W{l}_branch{i}"] = dense_backs[l, i](dS)
+                    dHs.append(dH)
+                if l > 1:  # below layer 1 is X, which needs no gradient
+                    dH = np.hstack(dHs)
+            return grads
+
+        return H, backward

@@ -19,8 +19,7 @@ def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
     """Z = alpha (I - (1 - alpha) P)^-1 H0, without forming the inverse."""
     if len(H0) > MAX_NODES:
         raise InputError(f"PPNP takes up to {MAX_NODES:,} nodes, not {len(H0):,}; use APPNP")
-    values = (1 - alpha) * P.data.astype(np.float64)
-    lu = _factorise(values.tobytes(), np.int32(P.indices).tobytes(), np.int32(P.indptr).tobytes())
+    lu = factorise(P, 1 - alpha)
 
     def backward(dZ: Dense) -> Dense:
         """dH0 = alpha (I - (1 - alpha) Pᵀ)^-1 dZ"""
@@ -30,9 +29,15 @@ def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
     return (alpha * lu.solve(H0)).astype(H0.dtype, order="C"), backward
 
 
+def factorise(P: Sparse, scale: float) -> Any:
+    """The LU factors of I - scale P. Every epoch asks for the same ones, so they are kept."""
+    values, columns, starts = scale * P.data.astype(np.float64), P.indices, P.indptr
+    return _factorise(values.tobytes(), np.int32(columns).tobytes(), np.int32(starts).tobytes())
+
+
 @lru_cache(maxsize=2)
 def _factorise(values: bytes, indices: bytes, indptr: bytes) -> Any:
-    """The LU factors of I - M. The key is all of M's content, so they are never stale."""
+    """The cache is keyed by all of M's entries, so it never returns another matrix's factors."""
     from scipy.sparse.linalg import splu
 
     columns, starts = np.frombuffer(indices, np.int32), np.frombuffer(indptr, np.int32)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from minignn import fit
+from minignn.datasets import Dataset, Split
 from minignn.engine import Adam, softmax_cross_entropy
 from minignn.graph import as_adjacency
 from minignn.models import build
@@ -40,3 +42,15 @@ def test_logits_gradients_and_ten_adam_losses_match(name):
         losses.append(loss)
         params = adam.step(params, grads)
     assert_allclose(losses, recorded["losses"], rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_fit_itself_takes_the_recorded_steps(name, monkeypatch):
+    recorded = under(f"{name}/")
+    model = build(name, **json.loads(str(recorded["settings"])))
+    monkeypatch.setattr(type(model), "init", lambda *arguments: under(f"{name}/params/"))
+    splits = [Split([1, 2], [3], [5]), Split(ORACLE["train"], [1, 3], [5])]
+    data = Dataset(recorded["A"], ORACLE["X"], ORACLE["labels"], splits)
+    run = fit(model, data, split=1, epochs=10, dtype=np.float64)
+    # A Dataset keeps its features in float32, which costs the last digits.
+    assert_allclose([epoch.train_loss for epoch in run.history], recorded["losses"], 0, 3e-7)

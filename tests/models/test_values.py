@@ -1,17 +1,13 @@
-"""Forward values that the oracle does not cover, by hand or by dense formula."""
+"""Forward values worked out by hand, and the samplers' distributions."""
 
 import math
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
-from numpy.linalg import matrix_power
 from numpy.testing import assert_allclose
 
 from minignn import InputError, models
 from minignn.datasets import load
-from minignn.gradcheck import strategies
-from minignn.gradcheck.strategies import graphs, seeds
 from minignn.graph import from_edges, propagation_matrix
 from minignn.models import ppnp
 from minignn.models.fastgcn import sample_columns
@@ -26,17 +22,6 @@ PASS_THROUGH = {"W1": np.eye(1), "b1": np.zeros(1), "W2": np.eye(1), "b2": np.ze
 
 def close(actual, expected):
     assert_allclose(np.ravel(actual), expected, atol=1e-6)
-
-
-def relu(Z):
-    return np.maximum(Z, 0)
-
-
-def evaluate(model, A, seed):
-    """The logits, then the parameters, features and dense P that should explain them."""
-    rng = np.random.default_rng(seed)
-    X, w = rng.standard_normal((A.shape[0], 3)), model.init(3, 2, rng, np.float64)
-    return model.forward(w, X, model.operator(A))[0], w, X, propagation_matrix(A).toarray()
 
 
 def test_one_gcnii_layer_by_hand(path_graph):
@@ -77,30 +62,6 @@ def test_ppnp_refuses_a_graph_past_its_limit():
         ppnp.pagerank(np.ones((n, 1)), P=propagation_matrix(from_edges([], n)), alpha=0.1)
 
 
-@given(strategies.models(models.GCNII), graphs(), seeds)
-def test_gcnii_with_each_switch(model, A, seed):
-    logits, w, X, P = evaluate(model, A, seed)
-    H = H0 = relu(X @ w["W_in"] + w["b_in"])
-    for l in range(1, model.layers + 1):
-        alpha = model.alpha * model.initial_residual
-        beta = np.log1p(model.lam / l) if model.identity_mapping else 1
-        S = (1 - alpha) * P @ H + alpha * H0
-        Z = (1 - beta) * S + beta * S @ w[f"W{l}"] + model.skip * H
-        H = relu(Z) if model.activation == "relu" else np.sign(Z) * relu(abs(Z) - model.threshold)
-    assert_allclose(logits, H @ w["W_out"] + w["b_out"], atol=1e-12)
-
-
-@given(strategies.models(models.ROPTV, layers=2, pair_norm=False), graphs(), seeds)
-def test_roptv_as_a_stack_of_weighted_layers(model, A, seed):
-    assume((model.mix, model.head) != ("repeated", "mlp"))
-    logits, w, X, P = evaluate(model, A, seed)
-    mix = np.mean([matrix_power(P, k) for k in range(model.order + 1)], axis=0)
-    head = P if model.head == "gcn" else np.eye(len(P))
-    H = relu(head @ (mix @ X) @ w["W1"])
-    H = mix @ H if model.mix == "every-layer" else H
-    assert_allclose(logits, head @ H @ w["W2"], atol=1e-12)
-
-
 @pytest.mark.parametrize("dropping, scale", [("zero", 1), ("rescale", 1 / 0.7)])
 def test_roptv_zeroes_entries_of_the_normalised_operator(dropping, scale, rng):
     A, model = load("cora").adjacency, models.ROPTV(dropping=dropping, drop_edge=0.3)
@@ -108,35 +69,6 @@ def test_roptv_zeroes_entries_of_the_normalised_operator(dropping, scale, rng):
     assert_allclose(dropped.data, scale * P[dropped.tocoo().coords])
     assert dropped.nnz / P.nnz == pytest.approx(0.7, abs=0.02)
     assert (dropped.diagonal() == 0).mean() == pytest.approx(0.3, abs=0.03)
-
-
-@given(graphs(min_nodes=2), seeds)
-def test_pair_norm_jknet_maximum_and_fastgcn_evaluation(A, seed):
-    logits, w, X, P = evaluate(models.GCN(pair_norm=True), A, seed)
-    C = P @ X @ w["W1"] - (P @ X @ w["W1"]).mean(axis=0)
-    H = relu(C / np.sqrt((C**2).sum() / len(C) + 1e-12))
-    assert_allclose(logits, P @ H @ w["W2"], atol=1e-7)
-
-    logits, w, X, P = evaluate(models.JKNet(layers=2, hidden=4, jump="max"), A, seed)
-    H1 = relu(P @ X @ w["W1"])
-    assert_allclose(logits, np.maximum(H1, relu(P @ H1 @ w["W2"])) @ w["W_out"], atol=1e-12)
-
-    logits, w, X, P = evaluate(models.FastGCN(), A, seed)
-    assert_allclose(logits, P @ relu(P @ X @ w["W1"]) @ w["W2"], atol=1e-12)
-
-
-@given(graphs(), seeds)
-def test_the_branches_of_incep_and_ngcn(A, seed):
-    logits, w, X, P = evaluate(models.IncepGCN(layers=2, hidden=3), A, seed)
-    deep = relu(P @ relu(P @ X @ w["W1_branch2"]) @ w["W2_branch2"])
-    assert_allclose(
-        logits, np.hstack([relu(P @ X @ w["W1_branch1"]), deep]) @ w["W_out"], atol=1e-12
-    )
-
-    logits, w, X, P = evaluate(models.NGCN(order=2, copies=1), A, seed)
-    powers = enumerate((np.eye(len(P)), P, P @ P), 1)
-    outputs = [Q @ relu(Q @ X @ w[f"W1_branch{i}"]) @ w[f"W2_branch{i}"] for i, Q in powers]
-    assert_allclose(logits, np.hstack(outputs) @ w["W_out"], atol=1e-12)
 
 
 def test_fastgcn_sampling_is_unbiased_and_follows_the_column_norms(rng):
@@ -163,8 +95,3 @@ def test_attention_survives_huge_scores(path_graph):
     scores = np.float32([[1e4], [0], [-1e4], [-1e4], [-1e4], [0], [0]])
     A, _ = edge_softmax(scores, P=models.GAT().operator(path_graph))
     close(A, [1, 0, 1 / 3, 1 / 3, 1 / 3, 0.5, 0.5])
-
-
-def test_gcnii_decays_its_layers_and_its_dense_ends_apart():
-    decay = models.GCNII(layer_decay=0.01, weight_decay=5e-4).decay
-    assert [decay(name) for name in ("W3", "W_in", "b_in", "b_out")] == [0.01, 5e-4, 5e-4, 5e-4]

@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
-from minignn import InputError, fit
+from minignn import InputError, check_gradients, fit
 from minignn.datasets import Dataset, Split, load
-from minignn.engine import linear
+from minignn.engine import linear, softmax
+from minignn.gradcheck.strategies import seeds
 from minignn.graph import from_edges, propagation_matrix
 from minignn.models import GCN, GCNII, MLP, ignore
 from minignn.training import micro_f1, node_outputs, resources
+from minignn.training.objectives import balanced_cross_entropy
 from minignn.training.scores import summarise_scores
 
 
@@ -85,6 +89,54 @@ def test_early_stopping_restores_and_scores_the_best_epoch(schedule):
     assert [epoch.val_loss for epoch in run.history] == pytest.approx([1.0, 0.6, 0.7, 0.8])
     assert run.best_epoch == 2 and not np.array_equal(*Scripted.evaluated[1:3])
     assert_equal([run.params["W"], Scripted.evaluated[-1]], [Scripted.evaluated[1]] * 2)
+
+
+def test_on_epoch_sees_each_epochs_weights_and_the_newest_entry(schedule):
+    karate, seen = load("karate"), []
+    run = fit(GCN(), karate, epochs=7, on_epoch=lambda params, epoch: seen.append((params, epoch)))
+    assert [epoch for _, epoch in seen] == run.history and len(seen) == 7
+    assert_equal(seen[run.best_epoch - 1][0], run.params)
+    val = karate.splits[0].val
+    for params, epoch in seen:
+        p = softmax(node_outputs(GCN(), params, karate))
+        assert epoch.val_loss == pytest.approx(-np.log(p[val, karate.labels[val]]).mean(), 1e-5)
+
+
+def test_each_score_is_of_its_own_nodes_in_the_split_that_was_asked_for(cora):
+    other = Split(np.arange(200, 300), np.arange(100), np.arange(300, 500))
+    run = fit(GCN(epochs=10), replace(cora, splits=[cora.splits[0], other]), split=1, seed=4)
+    right = node_outputs(run.model, run.params, cora).argmax(axis=1) == cora.labels
+    expected = [right[nodes].mean() for nodes in (other.train, other.val, other.test)]
+    assert [run.train_score, run.val_score, run.test_score] == expected
+    assert (run.seed, run.split) == (4, 1)
+
+
+def test_with_no_validation_nodes_it_keeps_the_last_of_all_the_epochs(path_graph):
+    data = Dataset(path_graph, np.eye(3), [0, 1, 1], [Split([0, 2], [], [])])
+    run = fit(GCN(epochs=9, patience=2), data)
+    assert len(run.history) == run.best_epoch == 9
+    assert np.isnan([run.val_score, run.test_score]).all()
+
+
+@given(st.integers(2, 8), seeds)
+def test_the_balanced_loss_weighs_every_class_the_same(n, seed):
+    rng = np.random.default_rng(seed)
+    Z, labels, nodes = rng.standard_normal((n, 3)), rng.integers(3, size=n), rng.permutation(n)[1:]
+    y = labels[nodes]
+    expected = np.average(-np.log(softmax(Z)[nodes, y]), weights=1 / np.bincount(y)[y])
+    constants = {"labels": labels, "nodes": nodes}
+    assert balanced_cross_entropy(Z, **constants)[0] == pytest.approx(expected)
+    assert check_gradients(balanced_cross_entropy, Z, constants=constants).ok
+
+
+def test_balancing_the_classes_undoes_their_frequencies():
+    labels = np.arange(20) % 10 == 0  # and the features say nothing
+    split = Split(np.arange(10), np.arange(10, 20), [])
+    data = Dataset(from_edges([], 20), np.ones((20, 1)), labels.astype(int), [split])
+    for balance, expected in [(False, 0.1), (True, 0.5)]:
+        run = fit(MLP(layers=1, dropout=0, lr=0.05, balance_classes=balance), data)
+        p = softmax(node_outputs(run.model, run.params, data))
+        assert p[0, 1] == pytest.approx(expected, abs=0.01)
 
 
 def test_validating_in_a_thread_changes_nothing(cora, monkeypatch):

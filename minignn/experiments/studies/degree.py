@@ -29,7 +29,7 @@ STUDY = Study(
     title="ResGCN's accuracy by degree",
     method=(
         "The ResGCN runs of the depth study, scored on the test nodes of each degree. "
-        "The few nodes of degree 32 or more are left out."
+        "Nodes of degree 32 or more are left out."
     ),
     cells=cells,
     datasets=PLANETOID,

@@ -104,5 +104,6 @@ STUDY = Study(
     cells=cells,
     datasets=PLANETOID,
     minutes=30,
+    drawn=("gcn", "gcn-identity", "resgcn", "jknet", "gcnii"),
     x_axis="layers",
 )

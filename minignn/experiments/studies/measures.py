@@ -2,6 +2,7 @@
 
 from minignn import analysis
 from minignn.datasets import Dataset
+from minignn.errors import InputError
 from minignn.experiments.studies.study import Quantity
 from minignn.training import Run, node_outputs
 
@@ -15,6 +16,8 @@ def smoothness(run: Run, data: Dataset) -> dict[str, float]:
 
 def degree(run: Run, data: Dataset) -> dict[str, float]:
     """Test accuracy by the lowest degree of each bin [2^i, 2^(i+1))."""
+    if data.is_multilabel:
+        raise InputError("accuracy by degree needs one class for each node, and these have several")
     correct = node_outputs(run.model, run.params, data).argmax(axis=1) == data.labels
     low, _, accuracy = analysis.accuracy_by_degree(
         correct, data.adjacency, data.splits[run.split].test

@@ -14,6 +14,7 @@ def cells(data: str) -> Iterator[Cell]:
     yield Cell("", "MLP, reduced", data, build("mlp", weight_decay=0, **REDUCED), MICRO_F1)
     yield Cell("", "GCNII, reduced", data, preset("gcnii", "ppi", **REDUCED), MICRO_F1)
     for name, published in {"gcnii": "99.53†", "gcnii-star": "99.56"}.items():
+        published = published if data.startswith("ppi") else ""
         yield Cell("", name, data, preset(name, "ppi"), MICRO_F1, published, costly=True)
 
 

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from minignn.cli.data_options import add_data_arguments, load_optional_data, print_notes
+from minignn.cli.model_options import model_file, named_model
 from minignn.errors import InputError
 
 
@@ -16,22 +17,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="compare this model, or FILE.py:CLASS, with the plain GCN; repeat for several",
+        help="a model, or my_file.py:MyModel, to compare with GCN and GCNII; repeat for several",
     )
-    add("--epochs", type=int, default=50, metavar="N", help="for each training; default 50")
+    add("--epochs", type=int, metavar="N", help="for each training; default 50, or 100 with DATA")
     add("--jobs", type=int, metavar="N", help="trainings at once; default, one per core")
     add("--out", type=Path, default="explore.html", metavar="FILE.html", help="default %(default)s")
 
 
 def run(args: Namespace) -> None:
-    from minignn.experiments.presets import preset
     from minignn.pages.explore import explore
     from minignn.training.outputs import require_writable
 
     if args.out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an .html file, not {args.out}")
-    require_writable(args.out, args.data, args.nodes)
-    models = [preset(name, "") for name in args.model]
+    model_files = [model_file(Namespace(model=name)) for name in args.model]
+    require_writable(args.out, args.data, args.nodes, *model_files)
+    models = [named_model(name, "") for name in args.model]
     data = load_optional_data(args)
     if data is not None:
         print_notes(data)

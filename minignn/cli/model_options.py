@@ -47,12 +47,17 @@ def add_model_arguments(parser: ArgumentParser, default: str | None = "gcnii") -
 
 
 def build_model(args: Namespace) -> "Model":
+    return named_model(args.model or "gcnii", args.data, **given_settings(args))
+
+
+def named_model(name: str, data: str, /, **settings: Any) -> "Model":
+    """The model that one --model names: a user's own, or ours with its settings for `data`."""
     from minignn.experiments.presets import preset
     from minignn.training.own_models import build_own, import_class
 
-    if model_file(args):
-        return build_own(import_class(args.model), **given_settings(args))
-    return preset(args.model or "gcnii", args.data, **given_settings(args))
+    if _is_own(name):
+        return build_own(import_class(name), **settings)
+    return preset(name.lower(), data, **settings)
 
 
 def model_file(args: Namespace) -> str | None:

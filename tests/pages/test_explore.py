@@ -1,5 +1,6 @@
 """The explorer's numbers, against formulas of their own, and its page, in a real browser."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ import scipy.sparse as sp
 from minignn import InputError, explore, fit
 from minignn.cli import main
 from minignn.datasets import Dataset, Split, generators, load
-from minignn.models import GCN, MODELS, SGC
+from minignn.models import GCN, GCNII, MODELS, SGC
 from minignn.pages.explore import DEPTHS
 from minignn.pages.explore.graphs import MAX_NODES, built_in_graphs, users_graph
 from minignn.pages.explore.measuring import directions, untrained
@@ -82,6 +83,7 @@ def test_an_mlps_signal_stays_on_its_node(page):
 
 
 def test_a_trained_gcns_scores_smoothness_and_gradient(page, data):
+    data = replace(data, features=data.features * 3 / np.sqrt((data.features**2).sum() / 30))
     run = fit(GCN(dropout=0.0), data, epochs=2)
     P, (W1, W2), train = dense_operator(data), run.params.values(), data.splits[0].train
     H = np.maximum(P @ (data.features @ W1), 0)
@@ -137,6 +139,12 @@ def test_a_large_graph_is_cut_down_with_a_note():
     assert graph.data.n_nodes == MAX_NODES and "300 of its 2,708 nodes" in graph.about
 
 
+def test_gcnii_learns_a_graph_whose_features_are_small():
+    """On this part of Cora, unscaled, it did no better than the commonest class: 48%."""
+    model = GCNII(layers=8, hidden=16, dropout=0.0)
+    assert fit(model, users_graph(load("cora")).data, epochs=50).val_score > 0.7
+
+
 def test_a_split_with_no_test_nodes_is_drawn_again(data):
     only_train = replace(data, splits=[Split(np.arange(30), [], [])])
     assert users_graph(only_train).data.splits[0].test.size == 6
@@ -162,6 +170,23 @@ def test_the_command_never_writes_over_its_input(tmp_path, capsys):
     edges.write_text("a b\nb c\n")
     assert main(["explore", str(edges), "--out", str(edges)]) == 2
     assert "overwrite" in capsys.readouterr().err and edges.read_text() == "a b\nb c\n"
+
+
+@pytest.mark.slow
+def test_the_command_takes_a_students_model_and_sees_an_edit_to_it(tmp_path):
+    source, out = tmp_path / "explored.py", tmp_path / "a.html"
+    command = ["explore", "karate", "--model", f"{source}:Mine", "--epochs", "1", "--out", str(out)]
+    signals = []
+    for operator in ("super().normalise(A)", "super().normalise(0 * A)"):
+        source.write_text(
+            "from minignn.models import SGC\n"
+            f"class Mine(SGC):\n    def normalise(self, A):\n        return {operator}\n"
+        )
+        assert main([*command, "--jobs", "2"]) == 0
+        numbers = json.loads(re.search("const DATA = (.*);", out.read_text("utf-8"))[1])
+        assert [model["name"] for model in numbers["models"]] == ["GCN", "Mine", "GCNII"]
+        signals.append(numbers["results"][0][1][0][1]["signal"])
+    assert np.count_nonzero(signals[0]) > np.count_nonzero(signals[1]) == 1
 
 
 # ---- In the browser

@@ -26,7 +26,6 @@ from minignn.pages.explore.mirror import ista_beside_gcnii
 from minignn.pages.rendering import Page, render, rounded
 
 DEPTHS = (1, 2, 4, 8, 16, 32, 64)
-EPOCHS = 50
 EIGENVALUES = np.linspace(0, 2, 161)  # at which a linear filter is drawn
 
 
@@ -50,7 +49,7 @@ def explore(
     data: Dataset | None = None,
     models: Iterable[Model] = (),
     *,
-    epochs: int = EPOCHS,
+    epochs: int | None = None,
     workers: int | None = None,
 ) -> Exploration:
     """Train models at depths from 1 to 64, and return a page on which to compare any two.
@@ -58,6 +57,8 @@ def explore(
     `data` takes the place of the built-in graphs. With `models`, the page offers those, GCN and
     GCNII. Each must be a dataclass with the fields `layers` and `epochs`, as `Base` is.
     """
+    if epochs is None:
+        epochs = 50 if data is None else 100  # the built-in graphs are many, and easy
     require_count("epochs", epochs)
     if data is not None and not isinstance(data, Dataset):
         raise InputError("explore takes a data set first; give a model as explore(models=[model])")

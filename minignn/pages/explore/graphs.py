@@ -12,6 +12,7 @@ from minignn.experiments.figures.subgraph import connected_part
 from minignn.pages.layout import layout
 
 MAX_NODES = 300
+ROW_LENGTH = 3  # of a user's features, as a root mean square over the nodes
 
 
 class Drawn(NamedTuple):
@@ -62,7 +63,7 @@ def _blocks(name: str, homophily: float, n: int = 72, classes: int = 3) -> Drawn
     points = spirals + 1.5j * np.exp(2j * np.pi * labels / classes)
     about = "Three classes, joined by random edges. Features are noisy."
     data = _with_noisy_features(name, blocks.adjacency, labels)
-    return Drawn(data, np.column_stack([points.real, points.imag]), _hub(data), about)
+    return Drawn(data, np.column_stack([points.real, points.imag]), _typical(data), about)
 
 
 def _with_noisy_features(name: str, A: Sparse, labels: Indices) -> Dataset:
@@ -72,9 +73,9 @@ def _with_noisy_features(name: str, A: Sparse, labels: Indices) -> Dataset:
     return Dataset(A, X, labels, [split], name=name)
 
 
-def _hub(data: Dataset) -> int:
-    """The node with the most neighbours."""
-    return int(np.diff(data.adjacency.indptr).argmax())
+def _typical(data: Dataset) -> int:
+    """A node with the median number of neighbours."""
+    return int(np.argsort(np.diff(data.adjacency.indptr), kind="stable")[data.n_nodes // 2])
 
 
 def users_graph(data: Dataset) -> Drawn:
@@ -82,6 +83,8 @@ def users_graph(data: Dataset) -> Drawn:
     nodes, A, name = connected_part(data, MAX_NODES)
     X = sp.csr_array(data.features[nodes])
     X = X[:, np.union1d(X.indices, [0])]  # features that are 0 throughout would only cost time
+    # A short training barely moves from small features, so scale them as the built-in ones are.
+    X = X * (ROW_LENGTH * len(nodes) ** 0.5 / (float(np.linalg.norm(X.data.astype(float))) or 1))
     labels = np.full(len(nodes), -1) if data.is_multilabel else data.labels[nodes]
     is_whole = len(nodes) == data.n_nodes
     own = [split for split in data.splits if is_whole and split.val.size and split.test.size]
@@ -102,4 +105,4 @@ def users_graph(data: Dataset) -> Drawn:
         class_names=() if data.is_multilabel else data.class_names,
         name=name,
     )
-    return Drawn(part, layout(A), _hub(part), about)
+    return Drawn(part, layout(A), _typical(part), about)

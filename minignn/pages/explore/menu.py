@@ -64,7 +64,7 @@ def menu_with(models: list[Any]) -> list[Choice]:
         number = f" ({classes.count(name)})" if classes.count(name) > 1 else ""
         # A dataclass with no docstring is given its signature as one.
         summary = inspect.cleandoc(type(model).__doc__ or "").partition("\n")[0]
-        summary = "" if summary.startswith(f"{name}(") else summary
+        summary = "" if summary.startswith(f"{name}(") else summary.replace("`", "")
         choices.append(Choice(name + number, summary, model, is_users=True))
     return [PLAIN_GCN, *choices, _gcnii(0.1, 0.5)._replace(alpha=None, lam=None)]
 

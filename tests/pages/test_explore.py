@@ -231,7 +231,7 @@ def test_each_control_shows_the_numbers_that_it_names(visit, page):
         assert_shows(each, 0, snapshots(page, "SGC", 4)[0])
         assert_shows(each, 1, snapshots(page, "APPNP", 4, alpha=0.5)[0])
 
-    tab.focus("#step")
+    tab.focus("#ista-step")
     tab.keyboard.press("End")
     last = page.numbers["mirror"]["steps"][-1]
     assert f"fallen to {last['objective']}" in tab.inner_text("#agreement")
@@ -242,7 +242,7 @@ def test_each_control_shows_the_numbers_that_it_names(visit, page):
 def test_names_stay_text_and_the_page_fits_a_notebook(visit, page):
     tab = visit(page, width=800, link="#depth=7&graph=<img>")
     assert tab.inner_text("#layers") == "32 layers" and tab.locator("img").count() == 0
-    assert tab.input_value("#graph") == MARKUP
+    assert tab.input_value("#graph-menu") == MARKUP
     assert MARKUP in tab.inner_text("#classes") and "&amp;" in tab.inner_text("#classes")
     assert f"node {MARKUP}0," in tab.locator("#signal-0 .node title").first.text_content()
     assert tab.evaluate("document.documentElement.scrollWidth") <= 800
@@ -297,7 +297,7 @@ def test_the_full_page_answers_its_own_questions(visit):
     assert mlp > gcn + 10
 
     for i, graph in enumerate(page.numbers["graphs"]):
-        tab.select_option("#graph", graph["name"])
+        tab.select_option("#graph-menu", graph["name"])
         assert tab.locator("#signal-0 .node").count() == len(graph["names"])
         assert (
             tab.inner_text("#score-0 b") == f"{snapshots(page, 'GCN', 2, i)[1]['scores']['test']}%"

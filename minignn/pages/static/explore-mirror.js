@@ -15,7 +15,7 @@ function drawBars(target, values, truth = []) {
 }
 
 function showMirror() {
-  const number = +byId("step").value, step = DATA.mirror.steps[number - 1];
+  const number = +byId("ista-step").value, step = DATA.mirror.steps[number - 1];
   for (const row of ["ista", "gcnii"]) {
     step[row].forEach((values, i) => drawBars(byId(`${row}-${i}`), values, i === 3 ? DATA.mirror.truth : []));
   }
@@ -25,6 +25,6 @@ function showMirror() {
     `${step.nonzero} entries are not 0, and ISTA's objective has fallen to ${step.objective}.`;
 }
 
-byId("step").addEventListener("input", showMirror);
-playable(byId("play-steps"), byId("step"), 120);
+byId("ista-step").addEventListener("input", showMirror);
+playable(byId("play-steps"), byId("ista-step"), 120);
 showMirror();

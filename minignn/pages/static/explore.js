@@ -196,7 +196,7 @@ function showAddress() {
     [name, options.find((option) => String(option) === asked.get(name)) ?? START[name]])));
 }
 
-const MENUS = { graph: "graph", "model-0": "first", "model-1": "second" };
+const MENUS = { "graph-menu": "graph", "model-0": "first", "model-1": "second" };
 for (const [id, name] of Object.entries(MENUS)) {
   byId(id).append(...OPTIONS[name].map((option) => html("option", { value: option }, option)));
   byId(id).addEventListener("change", (event) => show({ [name]: event.target.value }));

@@ -91,21 +91,30 @@ def add_contents(source: Path) -> None:
     write(source / "README.md", readme + "".join(trees))
 
 
-def add_explorers(source: Path, site: Path) -> None:
-    rows = ""
-    (site / "explorers").mkdir(parents=True)
+def list_explorers(source: Path) -> None:
+    text = (
+        "# Explorers\n\nEach is one file, and works offline. The commands take your own data too."
+    )
+    text += "\n\n| page | command |\n|---|---|\n"
     for name, title, command in EXPLORERS:
+        link = f'<a href="explorers/{name}.html">{title}</a>'
+        text += f"| {link} | `minignn {command} --out {name}.html` |\n"
+    write(source / "explorers.md", text)
+
+
+def add_explorers(site: Path) -> None:
+    (site / "explorers").mkdir()
+    for name, _, command in EXPLORERS:
         print(f"minignn {command}", flush=True)
         out = ["--out", str(site / "explorers" / f"{name}.html")]
         minignn = [sys.executable, "-m", "minignn", *command.split(), *out]
-        if subprocess.run(minignn, cwd=ROOT, stdout=subprocess.DEVNULL).returncode:
-            sys.exit(f"the site was not built: minignn {command} failed")
-        link = f'<a href="explorers/{name}.html">{title}</a>'
-        rows += f"| {link} | `minignn {command} --out {name}.html` |\n"
-    about = "Each is one file, which works offline. Its command also takes your own graph or model."
-    write(
-        source / "explorers.md", f"# Explorers\n\n{about}\n\n| page | command |\n|---|---|\n{rows}"
-    )
+        run = subprocess.run(minignn, cwd=ROOT, capture_output=True, text=True, errors="replace")
+        stop_for([run.stderr] if run.returncode else [])
+
+
+def stop_for(problems: list[str]) -> None:
+    if problems:
+        sys.exit("\n".join([*problems, "the site was not built"]))
 
 
 class Page(HTMLParser):
@@ -143,7 +152,7 @@ def faults(site: Path) -> list[str]:
 
 
 def render(source: Path, site: Path) -> list[str]:
-    """Run Sphinx, and return all that is wrong."""
+    """Run Sphinx, and return its warnings."""
     log, cache = source.parent / "warnings.txt", source.parent / "cache"
     options = ["--quiet", "--conf-dir", HERE, "--warning-file", log, "--doctree-dir", cache]
     sphinx = [sys.executable, "-B", "-m", "sphinx", *map(str, options), source, site]
@@ -151,8 +160,7 @@ def render(source: Path, site: Path) -> list[str]:
     if run.returncode:
         return [run.stderr]
     shutil.copyfile(site / "README.html", site / "index.html")
-    warnings = log.read_text("utf-8").replace(f"{source}{os.sep}", "").splitlines()
-    return warnings or faults(site)
+    return log.read_text("utf-8").replace(f"{source}{os.sep}", "").splitlines()
 
 
 def main() -> None:
@@ -170,11 +178,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source, site = Path(scratch).resolve() / "source", Path(scratch).resolve() / "site"
         gather(ROOT, source)
-        add_explorers(source, site)
+        list_explorers(source)
         add_contents(source)
         print("sphinx", flush=True)
-        if found := render(source, site):
-            sys.exit("\n".join([*found, "the site was not built"]))
+        stop_for(render(source, site))
+        add_explorers(site)
+        stop_for(faults(site))
         # Only what an earlier build wrote is removed, so a .git or a CNAME beside it is kept.
         files = [path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file()]
         earlier = (out / STAMP).read_text("utf-8").splitlines() if (out / STAMP).exists() else []

@@ -50,7 +50,7 @@ def built(folder, changes):
 
 @pytest.mark.slow
 def test_the_site_draws_maths_shows_code_and_searches_with_no_network(browser, tmp_path):
-    assert built(tmp_path, {}) == []
+    assert built(tmp_path, {}) == [] and build.faults(tmp_path / "site") == []
     with browser.new_context(offline=True) as context:
         tab = context.new_page()
         tab.goto((tmp_path / "site" / "index.html").as_uri())

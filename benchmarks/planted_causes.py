@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import planted_faults as faults
 import scipy.sparse as sp
+from scipy.spatial import KDTree
 
 from minignn import models as m
-from minignn.datasets import load
+from minignn.datasets import Dataset, load, stratified_split
 from minignn.datasets.generators import block_model
+from minignn.graph import from_edges
 
 GRADIENT, DIVERGENCE, RATE = "wrong gradient", "divergence", "learning rate"
 REGULARISATION, EPOCHS = "too much regularisation", "too few epochs"
@@ -38,6 +40,22 @@ def rewired(data, seed=0):
     return replace(data, adjacency=sp.csr_array(data.adjacency[order][:, order]))
 
 
+def neighbours(n=500, signal=1.2):
+    """Points in a square, each joined to its 12 nearest. A node's class is its quadrant."""
+    rng = np.random.default_rng(7)
+    points = rng.random((n, 2))
+    _, near = KDTree(points).query(points, 13)
+    A = from_edges(np.column_stack([np.repeat(np.arange(n), 13), near.ravel()]), n)
+    labels = (points > 0.5) @ [1, 2]
+    X = signal * np.eye(4, 12)[labels] + rng.standard_normal((n, 12))
+    return Dataset(A, X.astype(np.float32), labels, [stratified_split(labels)])
+
+
+def tagged(data):
+    """Three tags for each node, which follow from its class."""
+    return replace(data, labels=(data.labels[:, None] + 1 >> np.arange(3)) & 1, class_names=())
+
+
 GRAPHS = {
     "3 blocks": lambda: block_model(400, 3, features=32),
     "5 blocks": lambda: block_model(500, 5, degree=12, homophily=0.7, features=24, seed=1),
@@ -49,6 +67,20 @@ GRAPHS = {
     "3 blocks, huge": lambda: scaled(graph("3 blocks"), 1e36),
     "wisconsin, shuffled": lambda: shuffled(graph("geom-wisconsin")),
     "example": lambda: load(EXAMPLE / "edges.csv", nodes=EXAMPLE / "nodes.csv", label="club"),
+    # These serve only the held-out cases.
+    "2 blocks": lambda: block_model(360, 2, degree=8, homophily=0.85, features=40, seed=11),
+    "6 blocks": lambda: block_model(600, 6, degree=14, features=48, signal=2, seed=12),
+    "6 blocks, tags": lambda: tagged(graph("6 blocks")),
+    "6 blocks, huge": lambda: scaled(graph("6 blocks"), 1e35),
+    "6 blocks, shuffled": lambda: shuffled(graph("6 blocks"), 5),
+    "6 blocks, degree only": lambda: only_degree(graph("6 blocks")),
+    "4 blocks, rewired": lambda: rewired(block_model(480, 4, signal=3.5, seed=13)),
+    "quadrants": neighbours,
+    "quadrants, degree only": lambda: only_degree(neighbours()),
+    "cora, rewired": lambda: rewired(graph("cora")),
+    "cora, shuffled": lambda: shuffled(graph("cora"), 3),
+    "cora, degree only": lambda: only_degree(graph("cora")),
+    "texas, shuffled": lambda: shuffled(graph("geom-texas"), 4),
 }
 
 
@@ -107,4 +139,60 @@ DEVELOPMENT = [
     (None, "5 blocks", m.NGCN(order=2, copies=1, epochs=100)),
 ]
 
-HELD_OUT = []
+# These were written after the rules were fixed, and no rule was changed to suit them.
+CITESEER = "planetoid-citeseer"
+HELD_OUT = [
+    (GRADIENT, CITESEER, faults.FrozenLayer(layers=4, hidden=16)),
+    (GRADIENT, "quadrants", faults.DoubledBias()),
+    (GRADIENT, "2 blocks", faults.SwappedAttention()),
+    (DIVERGENCE, "quadrants", m.GraphSAGE(layers=3, hidden=16, lr=1e20, epochs=80)),
+    (DIVERGENCE, "6 blocks, huge", m.ChebNet(lr=100, epochs=60)),
+    (RATE, CITESEER, m.GCN(lr=20)),
+    (RATE, "quadrants", m.GAT(heads=2, lr=1e-6, epochs=120)),
+    (RATE, "6 blocks", m.ResGCN(layers=4, hidden=16, lr=2, epochs=150)),
+    (RATE, "6 blocks, tags", m.GCN(lr=1e-5)),
+    (REGULARISATION, CITESEER, m.SGC(weight_decay=10)),
+    (REGULARISATION, "geom-texas", m.MLP(weight_decay=0.5)),
+    (REGULARISATION, "quadrants", m.GCNII(layers=4, hidden=16, dropout=0.98, epochs=150)),
+    (REGULARISATION, "6 blocks", m.DAGNN(layers=4, hidden=16, weight_decay=3, epochs=150)),
+    (EPOCHS, CITESEER, m.APPNP(hidden=16, epochs=4)),
+    (EPOCHS, "geom-cornell", m.MLP(epochs=3)),
+    (EPOCHS, "6 blocks", m.GCNIIStar(layers=4, hidden=16, epochs=6)),
+    (EPOCHS, "quadrants", m.FastGCN(epochs=2)),
+    (SMOOTHING, "example", m.SGC(layers=96)),
+    (SMOOTHING, "6 blocks", m.SGC(layers=48)),
+    (SMOOTHING, "2 blocks", m.PPNP(alpha=1e-4, hidden=16, epochs=120)),
+    (SMOOTHING, "2 blocks", m.GCNII(layers=32, hidden=8, alpha=0, dropout=0, epochs=80)),
+    (SMOOTHING, "6 blocks", m.ROPTV(layers=1, order=200, hidden=16, input_dropout=0, epochs=40)),
+    (VANISHING, "example", m.GCN(layers=32, epochs=100)),
+    (VANISHING, "quadrants", faults.SmallCheb(layers=10, epochs=60)),
+    (VANISHING, "2 blocks", faults.SmallGAT(layers=8, heads=1, epochs=50)),
+    (VANISHING, "6 blocks", faults.SmallFastGCN(layers=12, epochs=60)),
+    (RANK, "6 blocks", faults.RankOneMLP(layers=8, hidden=16, epochs=100)),
+    (RANK, "quadrants", faults.RankOneFastGCN(layers=6, epochs=100)),
+    (RANK, "6 blocks", faults.PositiveGCN(layers=10, epochs=100)),
+    (GRAPH, "geom-texas", m.GCN()),
+    (GRAPH, "cora, rewired", m.SGC()),
+    (GRAPH, "4 blocks, rewired", m.GAT(heads=2, epochs=150)),
+    (FEATURES, "cora, degree only", m.GCN()),
+    (FEATURES, "quadrants, degree only", m.APPNP(hidden=16, epochs=150)),
+    (FEATURES, "6 blocks, degree only", m.GraphSAGE(hidden=16)),
+    (OVERFITTING, "cora, shuffled", m.SGC()),
+    (OVERFITTING, "6 blocks, shuffled", m.GraphSAGE(dropout=0, epochs=100)),
+    (OVERFITTING, "texas, shuffled", m.ChebNet()),
+    (None, CITESEER, m.GCN()),
+    (None, CITESEER, m.SGC()),
+    (None, "cora", m.APPNP(epochs=200)),
+    (None, "cora", m.ChebNet()),
+    (None, "geom-texas", m.MLP()),
+    (None, "geom-cornell", m.GraphSAGE()),
+    (None, "example", m.GCNII(layers=8, hidden=32, epochs=300)),
+    (None, "quadrants", m.GCN()),
+    (None, "quadrants", m.SGC(layers=8)),
+    (None, "quadrants", m.GAT(heads=2, epochs=200)),
+    (None, "2 blocks", m.PPNP(hidden=16, epochs=200)),
+    (None, "2 blocks", m.ResGCN(layers=4, hidden=16, epochs=200)),
+    (None, "6 blocks", m.DAGNN(layers=4, hidden=32, epochs=200)),
+    (None, "6 blocks, tags", m.GCN(hidden=32)),
+    (None, "4 blocks, rewired", m.MLP()),
+]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minignn.models import GCN, MLP, SGC, GraphSAGE
+from minignn.models import APPNP, GAT, GCN, GCNII, MLP, SGC, ChebNet, FastGCN, GraphSAGE
 
 
 def spoiled(base, spoil):
@@ -48,3 +48,13 @@ Ascending = spoiled(GCN, lambda name, G: -G)
 SmallMLP = restarted(MLP, lambda W: 0.1 * W)
 SmallSAGE = restarted(GraphSAGE, lambda W: 0.2 * W)
 RankOneGCN = restarted(GCN, of_rank_one)
+
+FrozenLayer = spoiled(GCNII, lambda name, G: 0 * G if name == "W2" else G)
+DoubledBias = spoiled(APPNP, lambda name, G: 2 * G if name == "b1" else G)
+SwappedAttention = spoiled(GAT, lambda name, G: G[:, ::-1] if name == "a1" else G)
+SmallCheb = restarted(ChebNet, lambda W: 0.05 * W)
+SmallGAT = restarted(GAT, lambda W: 0.1 * W)
+SmallFastGCN = restarted(FastGCN, lambda W: 0.3 * W)
+RankOneMLP = restarted(MLP, of_rank_one)
+RankOneFastGCN = restarted(FastGCN, of_rank_one)
+PositiveGCN = restarted(GCN, lambda W: abs(W) / abs(W).sum(axis=0) if len(W) == W.shape[1] else W)

@@ -78,9 +78,14 @@ class Evidence:
         return [t for t in self.retrainings if len(t.val_scores) > 1 and self.is_gain(t)]
 
     @property
+    def full_cures(self) -> list[Trial]:
+        """Those that catch up with the references."""
+        return [trial for trial in self.cures if not self.better_reference(trial)]
+
+    @property
     def cure(self) -> Trial | None:
-        """The first of the cures that no other clearly beats."""
-        cures = self.cures
+        """The first of the cures that no other clearly beats. A full cure goes before a partial."""
+        cures = self.full_cures or self.cures
         return next((t for t in cures if not any(other.beats(t) for other in cures)), None)
 
     def is_at_chance(self, trial: Trial) -> bool:

@@ -74,8 +74,8 @@ class _Examination:
         e.untried |= changes.impossible(e.model, e.data)
         for planned in changes.rounds(e.model, e.data, e.run):
             self.retrain(planned)
-            if any(not e.better_reference(trial) for trial in e.cures):
-                return  # a change has closed the gap
+            if e.full_cures:
+                return
 
     def check_gradients(self) -> None:
         self.announce("checking the gradients")

@@ -92,7 +92,11 @@ class Findings:
     def _without_a_cure(self) -> str:
         e = self.evidence
         if e.is_hopeless:
-            return "Check that the labels belong to these nodes, and follow from the inputs."
+            largest = float(abs(e.data.features).max())
+            return (
+                "Every model is near chance. Check that the labels belong to these nodes and "
+                f"follow from the inputs, and the features' scale (the largest is {largest:.3g})."
+            )
         if e.retrainings:
             return "None of the retrainings gained more than the noise on two seeds."
         text = f"It scores {e.original.val_score:.1%} in validation"

@@ -60,9 +60,9 @@ class Trial:
         return max(LEAST_GAIN, 2 / n, 2 * math.sqrt(variance / n))
 
     def beats(self, other: "Trial") -> bool:
-        """Whether the gain is above the margin, and the worse seed is above the other's better."""
-        is_clear = self.val_score - other.val_score > self.margin(other)
-        return is_clear and min(self.val_scores) > max(other.val_scores)
+        """Whether the mean gain is above the margin, and half of it holds for any two seeds."""
+        margin, least_gain = self.margin(other), min(self.val_scores) - max(other.val_scores)
+        return self.val_score - other.val_score > margin and least_gain > margin / 2
 
     def with_seed_of(self, other: "Trial") -> "Trial":
         return replace(self, marks=np.vstack([self.marks, other.marks]))

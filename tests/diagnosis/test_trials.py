@@ -32,6 +32,7 @@ def test_the_margin_is_at_least_four_points_and_two_nodes():
 def test_one_lucky_seed_is_no_gain():
     assert trial(80, 80).beats(trial(30, 70))
     assert not trial(60, 100).beats(trial(30, 70))
+    assert not trial(72, 72).beats(trial(30, 70))
 
 
 def test_equally_good_models_seldom_beat_each_other(rng):
@@ -54,6 +55,14 @@ def test_the_first_cure_stands_unless_a_later_one_clearly_beats_it():
     assert evidence.cure is first
     evidence.trials.append(better)
     assert evidence.cure is better
+
+
+def test_a_cure_that_catches_up_goes_before_one_that_does_not():
+    partial, full = trial(90, 90), trial(94, 94)
+    evidence = Evidence(GCN(), block_model(500, 2), 0, trials=[trial(10, 10), partial, full])
+    assert evidence.cure is partial
+    evidence.references = [trial(97)]
+    assert evidence.cure is full
 
 
 def test_the_marks_of_several_labels_give_micro_f1_and_its_error(rng):

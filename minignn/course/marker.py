@@ -40,7 +40,7 @@ class Mark:
         lines = [self.report] if with_report and self.report else []
         if self.wrong and not lines:
             lines.append(f"wrong gradient for: {', '.join(self.wrong)}")
-        if self.hint and self.hint not in "".join(lines):
+        if self.hint and self.hint.split(": ", 1)[-1] not in "".join(lines):
             lines.append(self.hint if self else f"hint: {self.hint}")
         if self.smallest_input:
             lines.append("smallest failing input:")
@@ -64,7 +64,7 @@ def mark(answer: Answer | str, exercise: str | Path | None = None) -> Mark:
     """
     if not callable(answer) and not isinstance(answer, str):
         raise InputError("mark needs the function itself, with no brackets after it: mark(tanh)")
-    name = str(exercise or getattr(answer, "__name__", answer))
+    name = str(exercise or getattr(answer, "__name__", str(answer)))
     known = {key: one for one in catalogue().values() for key in (one.name, one.function)}
     if name not in known and not name.endswith(".py"):
         raise unknown("exercise", name, known)
@@ -128,19 +128,23 @@ def judge_backward(task: Task, answer: Answer) -> Mark:
     typical = _on_case(task, answer, TYPICAL)
     if typical.status == "not started":
         return typical
+    confirmed = None  # by one of the three largest cases
     for case in CASES:
         result = typical if case == TYPICAL else _on_case(task, answer, case)
+        if result and case in CASES[-3:]:
+            confirmed = result
         if result.status in ("passed", "unchecked"):
             continue
         # On a tiny input mistakes look alike: with one entry, any wrong gradient is the right one
         # times a constant. So pass over an input that tells another story than the typical one.
-        if typical or (result.status, result.kind) == (typical.status, typical.kind):
+        is_alike = (result.status, result.kind) == (typical.status, typical.kind)
+        if is_alike or typical.status in ("passed", "unchecked"):
             return _with_input(result, task, answer, case)
-    if typical.status == "unchecked":
+    if confirmed is None:
         return replace(typical, status="wrong", hint="The checker could not confirm the gradient.")
     if found := shortcut(task, answer):
         return Mark("flagged", found[1], found[0])
-    return typical
+    return confirmed
 
 
 def _on_case(task: Task, answer: Answer, case: int) -> Mark:
@@ -151,8 +155,8 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
     try:
         arrays, constants = task.inputs(case)
         report = check_gradients(answer, *arrays.values(), constants=constants, names=list(arrays))
-        if error := getattr(report, "error", None):
-            return replace(from_error(error), report=str(report))
+        if report.error:
+            return from_error(report.error)
         if report.fault is None and task.is_output_fixed:
             output, expected = output_of(answer), output_of(task.reference)
             if np.shape(output) != np.shape(expected) or not same(output, expected, 1e-9):
@@ -166,7 +170,11 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
     if report.mistake is None:  # a case that sits on a kink is no evidence either way
         return Mark("passed" if report.ok else "unchecked", report=str(report))
     wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
-    return Mark("wrong", report.mistake.hint, report.mistake.kind, wrong, report=str(report))
+    hint, text = report.mistake.hint, str(report)
+    if (culprit := report.culprit) and culprit.inner:  # the report on that call says enough
+        text = f"{culprit}\n{culprit.report}"
+        hint = hint if culprit.wiring else f"The mistake is in {culprit.function}. {hint}"
+    return Mark("wrong", hint, report.mistake.kind, wrong, report=text)
 
 
 def from_error(error: BaseException) -> Mark:

@@ -66,7 +66,7 @@ def _gradient(answer: Answer, arrays: dict[str, Any], constants: dict[str, Any])
 
 def _entries_nudged(task: Task, answer: Answer) -> int:
     """In how many ways the answer passes some function an input with just one entry changed."""
-    originals, nudged = task.inputs(TYPICAL)[0], set()
+    originals, nudged = task.inputs(TYPICAL)[0], set[tuple[str, int]]()
 
     def note(frame: FrameType) -> None:
         given = [value for value in frame.f_locals.values() if type(value) is np.ndarray]

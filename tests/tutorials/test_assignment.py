@@ -46,6 +46,7 @@ SLIPS = [
     (4, "np.sqrt(v_hat) + 1e-8", "np.sqrt(v_hat + 1e-8)", "square root"),
     (4, " + self.decay * W", "", "decay is wrong"),
     (4, "stepped = {}", "stepped = params", "changes the params"),
+    (5, "P.T @ dZ", "P @ dZ", "The mistake is in propagate. A missing transpose"),
     (5, "dH0 += dH ", "pass ", "gcnii: "),
     (5, "dH0 += alpha * dS", "dH0 = alpha * dS", "gcnii: "),
     (5, "dZ @ M.T", "dZ @ M", "gcnii: "),

@@ -92,3 +92,13 @@ def test_a_formula_that_itself_loses_digits_is_not_flagged():
 
     task = Task(wave, lambda case: {"Z": case.normal(case.n, case.d)})
     assert judge_backward(task, wave).status == "passed"
+
+
+def test_an_answer_passes_only_where_its_gradient_could_be_confirmed():
+    def on_the_kink(sizes):
+        def inputs(case):
+            return {"Z": case.normal(case.n, case.d) * (case.n not in sizes)}
+
+        return judge_backward(Task(engine.relu, inputs, off_limits=()), engine.relu).status
+
+    assert (on_the_kink([5]), on_the_kink([3, 4, 5])) == ("passed", "wrong")

@@ -31,7 +31,10 @@ def as_op(model: Answer) -> Answer:
         **constants: Any,
     ) -> tuple[Dense, Backward]:
         params = dict(zip(NAMES, [W_in, b_in, W1, W2, W3, W_out, b_out], strict=True))
-        logits, model_back = model(params, X, **constants)
+        returned = model(params, X, **constants)
+        if not isinstance(returned, tuple) or len(returned) != 2:
+            raise InputError("it must return two things: the logits, and backward")
+        logits, model_back = returned
 
         def backward(dlogits: Dense) -> tuple[Dense, ...]:
             grads = model_back(dlogits)

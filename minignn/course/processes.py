@@ -20,6 +20,8 @@ from minignn.course.marker import Mark, from_error, judge
 Job = tuple[Exercise, Path]
 
 GIGABYTES = 2  # for one answer
+# On Linux a new process is a copy of one that has done its imports, and so starts at once.
+START = "forkserver" if sys.platform == "linux" else "spawn"
 
 
 def mark_file(exercise: Exercise, path: Path) -> Mark:
@@ -36,9 +38,9 @@ def mark_files(
     """Each job's mark as it arrives, with one process running on each core."""
     from joblib import cpu_count  # here, so that the new processes need not import it
 
-    # On Linux a new process is a copy of one that has done its imports, and so starts at once.
-    context: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-    context.set_forkserver_preload([__name__])
+    context: Any = multiprocessing.get_context(START)
+    if START == "forkserver":
+        context.set_forkserver_preload([__name__])
     waiting, running, cores = list(reversed(jobs)), list[_Attempt](), cpu_count()
     try:
         while waiting or running:

@@ -113,7 +113,9 @@ def test_a_class_is_marked_from_files_and_notebooks(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_answer_that_fills_the_memory_is_stopped(tmp_path, monkeypatch):
+@pytest.mark.parametrize("start", sorted({processes.START, "spawn"}))
+def test_an_answer_that_fills_the_memory_is_stopped(tmp_path, monkeypatch, start):
+    monkeypatch.setattr(processes, "START", start)
     monkeypatch.setattr(processes, "GIGABYTES", 0.3)
     greedy = write(tmp_path / "a.py", "import time\nx = b'x' * 400_000_000\ntime.sleep(100)")
     modest = write(tmp_path / "b.py", script(RIGHT))

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from minignn.cli.data_options import add_data_arguments, load_optional_data
-from minignn.cli.model_options import add_model_arguments, build_model
+from minignn.cli.model_options import add_model_arguments, build_model, given_settings, model_file
 from minignn.errors import InputError
 
 
@@ -21,11 +21,16 @@ def run(args: Namespace) -> None:
     from minignn.training.outputs import require_writable
 
     if args.out is not None:
-        require_writable(args.out, args.data, args.nodes)
+        require_writable(args.out, args.data, args.nodes, model_file(args))
     if args.model in ("ista", "lista"):
-        if args.data is not None or args.set:
-            raise InputError(f"{args.model} runs on a small LASSO, and takes no DATA or --set")
-        walk = explain(ista if args.model == "ista" else ista.LISTA(steps=args.layers or 2))
+        settings, allowed = given_settings(args), {"layers"} if args.model == "lista" else set()
+        if load_optional_data(args) is not None or settings.keys() - allowed:
+            raise InputError(
+                "ista and lista run on a small LASSO; only lista's --layers can be set"
+            )
+        walk = explain(
+            ista if args.model == "ista" else ista.LISTA(steps=settings.get("layers", 2))
+        )
     else:
         model, data = build_model(args), load_optional_data(args)
         graph = () if data is None else (data,)

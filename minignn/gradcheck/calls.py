@@ -33,7 +33,7 @@ def check_call(call: Call, *, seed: int = 0) -> Report:
 
 def named_gradients(back: BackwardCall) -> dict[str, Any]:
     """What a recorded `backward` returned, by the name of the array that each gradient is for."""
-    problem = _problem_of(back.call)
+    problem = problem_of(back.call)
     try:
         named = problem.named(back.output) if problem else {}
     except Misfit:
@@ -43,7 +43,7 @@ def named_gradients(back: BackwardCall) -> dict[str, Any]:
 
 def expected_gradients(back: BackwardCall) -> dict[str, Dense]:
     """What it should have returned, by finite differences on every entry. NaN marks a kink."""
-    problem = _problem_of(back.call)
+    problem = problem_of(back.call)
     if problem is None:
         return {}
     names = [name for name, G in named_gradients(back).items() if G is not None]
@@ -67,7 +67,7 @@ def evidence_on(call: Call, seed: int) -> Evidence | None:
     return first
 
 
-def _problem_of(call: Call) -> Problem | None:
+def problem_of(call: Call) -> Problem | None:
     readings = _readings(call)
     if len(readings) > 1 and (evidence := evidence_on(call, 0)):
         return evidence.problem

@@ -1,15 +1,14 @@
 """Step through the forward and backward pass of any model or function, on small numbers.
 
-example.py has the numbers, and passes.py runs the pass while lines.py and the checker's recording
-watch. outline.py turns what they saw into steps, and weights.py finds where each entry came from.
-A `Walk` holds the steps, which text.py prints and page.py hands to the browser.
+example.py and telling.py choose the numbers. passes.py runs the pass, while lines.py and the
+checker's recording watch. outline.py turns what they saw into steps, and weights.py finds where
+each entry came from. A `Walk` holds the steps, which text.py prints and page.py gives the browser.
 """
 
 import inspect
-import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,15 @@ import numpy as np
 from minignn.arrays import Params
 from minignn.engine import binary_cross_entropy, softmax_cross_entropy
 from minignn.errors import InputError, require_count
-from minignn.gradcheck import check_model
-from minignn.gradcheck.recording import is_library
-from minignn.gradcheck.values import copy_of, is_array, map_leaves
+from minignn.gradcheck import check_gradients, check_model
+from minignn.gradcheck.contract import exception_fault
+from minignn.gradcheck.conventions import as_arrays
+from minignn.gradcheck.problem import in_float64
+from minignn.gradcheck.values import copy_of, is_array, leaves
 from minignn.models import build, ista
 from minignn.pages.explain import example, passes
-from minignn.pages.explain.step import Step, flatten
+from minignn.pages.explain.step import Step
+from minignn.pages.explain.telling import telling_pass
 from minignn.pages.explain.walk import Walk
 
 __all__ = ["Step", "Walk", "explain"]
@@ -72,10 +74,7 @@ def explain(
     except InputError:
         raise
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        last = [frame for frame in frames if not is_library(frame.filename)][-1]
-        where = f"line {last.lineno} of {Path(last.filename).name}, in {last.name}"
-        raise InputError(f"the pass stopped at {where}: {type(error).__name__}: {error}") from error
+        raise InputError(exception_fault(error, "The pass").hint) from error
 
 
 def _explain_model(
@@ -85,9 +84,11 @@ def _explain_model(
     walk = _walk_on_graph(model, graph, params, training, seed)
     if not walk.wrong_steps:
         # One pass on round numbers can miss a mistake, above all one in dropout's backward pass.
-        report = check_model(model)
+        X = np.random.default_rng(seed).standard_normal(graph.X.shape)
+        report = check_model(model, X=X, n_classes=len(graph.class_names))
         if report.mistake is not None:
-            others = (_walk_on_graph(model, graph, params, True, seed + i) for i in range(3))
+            seeds = range(seed, seed + 3) if report.culprit else ()
+            others = (_walk_on_graph(model, graph, params, True, other) for other in seeds)
             walk = next((other for other in others if other.wrong_steps), walk)
             walk.unseen_mistake = None if walk.wrong_steps else report.mistake.hint
     walk.notes += notes
@@ -97,26 +98,30 @@ def _explain_model(
 def _walk_on_graph(
     model: Any, graph: example.Example, params: Params | None, training: bool, seed: int
 ) -> Walk:
-    draws = np.random.default_rng([seed, 1]) if training else None
-    drops_edges = training and getattr(model, "drop_edge", 0) > 0
-    P = model.operator(graph.A, draws) if drops_edges else model.operator(graph.A)
+    rng, sizes = np.random.default_rng(seed), (graph.X.shape[1], len(graph.class_names))
+    drops_edges, P = training and getattr(model, "drop_edge", 0) > 0, model.operator(graph.A)
     loss = binary_cross_entropy if graph.labels.ndim == 2 else softmax_cross_entropy
-    task = passes.Task(
-        model.forward,
-        arguments=(graph.X, P, draws),
-        loss=partial(loss, labels=graph.labels, nodes=graph.scored),
-        adam={"lr": model.lr, "decay": model.decay},
-    )
-    sizes = graph.X.shape[1], len(graph.class_names)
+
+    def new_task() -> passes.Task:
+        draws = rng.spawn(1)[0] if training else None
+        return passes.Task(
+            model.forward,
+            arguments=(graph.X, model.operator(graph.A, draws) if drops_edges else P, draws),
+            loss=partial(loss, labels=graph.labels, nodes=graph.scored),
+            adam={"lr": model.lr, "decay": model.decay},
+        )
 
     def init(rng: np.random.Generator) -> Params:
         return _small(model.init(*sizes, rng, np.float64), "give the model a smaller width")
 
-    if params is None:
-        params = passes.telling_params(task, init, np.random.default_rng(seed))
-    steps, names = passes.through_model(task, _small(params, "leave out params"))
+    task, params = telling_pass(new_task, init, rng) if params is None else (new_task(), params)
+    params = {name: np.asarray(W, np.float64) for name, W in _small(params, "omit params").items()}
+    shapes = {name: np.shape(W) for name, W in model.init(*sizes, rng, np.float64).items()}
+    if {name: W.shape for name, W in params.items()} != shapes:
+        raise InputError(f"on this graph, params must have the shapes {shapes}")
+    steps, names, notes = passes.through_model(task, params)
     mode = "on, as in training" if training else "off, as in evaluation"
-    notes = [*graph.notes, f"Dropout and sampling are {mode}."]
+    notes += [*graph.notes, f"Dropout and sampling are {mode}."]
     return Walk(type(model).__name__, steps, names, notes, graph)
 
 
@@ -126,8 +131,8 @@ def _explain_lista(model: ista.LISTA, arrays: tuple[Any, ...], params: Params | 
     (model, notes), lasso = example.shrunk(model), example.lasso()
     loss = partial(example.squared_error, signals=lasso["X"])
     task = passes.Task(model.forward, (lasso["Y"],), loss, adam={"lr": 0.003})
-    steps, names = passes.through_model(task, model.init(lasso["B"], lasso["lam"]))
-    return Walk(type(model).__name__, steps, names, notes)
+    steps, names, errors = passes.through_model(task, model.init(lasso["B"], lasso["lam"]))
+    return Walk(type(model).__name__, steps, names, errors + notes)
 
 
 def _explain_function(
@@ -142,25 +147,35 @@ def _explain_function(
         constants.setdefault("rng", np.random.default_rng(seed))
     if not arrays:
         constants = example.operands(signature) | constants
-    arrays = tuple(np.array(A, float) if _is_typed_out(A) else A for A in arrays)
+    arrays = tuple(as_arrays(A, name) if isinstance(A, list) else A for A in arrays)
     arrays, constants = _small((arrays, constants), "use smaller arrays")
     try:
         given = signature.bind(*arrays, **constants).arguments
     except TypeError as error:
         raise InputError(f"cannot call {name}: {error}; give its arrays and constants") from None
+    arrays = tuple(_with_floats(fn, list(arrays), constants))
     steps, names, notes = passes.through_function(fn, arrays, constants, upstream)
-    return Walk(name, steps, names, notes, example.graph_among(given))
+    walk = Walk(name, steps, names, notes, example.graph_among(given))
+    if walk.ok and arrays:  # a recorded call cannot know which gradients it was meant to return
+        mistake = check_gradients(fn, *arrays, constants=constants, seed=seed).mistake
+        walk.unseen_mistake = mistake and mistake.hint
+    return walk
 
 
-def _is_typed_out(value: Any) -> bool:
-    """Whether it is a matrix written as lists of numbers."""
-    return isinstance(value, list) and not any(map(is_array, flatten({"": value}).values()))
+def _with_floats(fn: Callable[..., Any], arrays: list[Any], constants: dict[str, Any]) -> list[Any]:
+    """Whole numbers become floats, unless the function then fails, as it does on indices."""
+    for i, A in enumerate(arrays):
+        if type(A) is int or is_array(A) and A.dtype.kind in "iu":
+            trial = [*arrays[:i], A * 1.0, *arrays[i + 1 :]]
+            with suppress(Exception):
+                fn(*copy_of(trial), **copy_of(constants))
+                arrays = trial
+    return arrays
 
 
 def _small(values: Any, remedy: str) -> Any:
     """A copy in float64, in which finite differences are good. Too many entries are refused."""
-    entries = sum(np.prod(A.shape) for A in flatten({"": values}).values() if is_array(A))
+    entries = sum(np.prod(A.shape) for _, A in leaves(values) if is_array(A))
     if entries > MOST_ENTRIES:
         raise InputError(f"explain shows up to {MOST_ENTRIES:,} entries, not {entries:,}; {remedy}")
-    is_float = lambda A: is_array(A) and A.dtype.kind == "f"  # noqa: E731
-    return map_leaves(lambda A: A.astype(np.float64) if is_float(A) else A, copy_of(values))
+    return in_float64(values)

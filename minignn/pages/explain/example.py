@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order
 
-from minignn.arrays import Backward, Dense, Params, Sparse
+from minignn.arrays import Backward, Dense, Sparse
 from minignn.datasets import Dataset
 from minignn.datasets.dataset import is_labelled
 from minignn.errors import InputError
@@ -146,6 +146,7 @@ def shrunk(model: Any) -> tuple[Any, list[str]]:
     is_dataclass = dataclasses.is_dataclass(model)
     known = [f.name for f in dataclasses.fields(model)] if is_dataclass else dir(model)
     sizes = {name: getattr(model, name) for name in SIZES if name in known}
+    sizes = {k: v for k, v in sizes.items() if not isinstance(getattr(type(model), k, 0), property)}
     changes = {k: SIZES[k][1] for k, v in sizes.items() if isinstance(v, int) and v > SIZES[k][0]}
     if not changes:
         return model, []
@@ -156,20 +157,6 @@ def shrunk(model: Any) -> tuple[Any, list[str]]:
         vars(small).update(changes)
     listed = ", ".join(f"{name} from {sizes[name]} to {value}" for name, value in changes.items())
     return small, [f"Shrunk to fit the page: {listed}."]
-
-
-def round_numbers(params: Params, rng: np.random.Generator) -> Params:
-    """Each entry becomes 0, ±0.5 or ±1, by its size. A lone number keeps its value."""
-    rounded = {}
-    for name, W in params.items():
-        W = np.asarray(W, np.float64)
-        if not W.any():  # a bias of zero would hide its part in the sums
-            W = rng.choice([-0.5, 0.5], W.shape)
-        elif W.size > 1:
-            halves = np.digitize(np.abs(W) / np.abs(W).max(), [0.08, 0.6])
-            W = np.sign(W) * halves / 2
-        rounded[name] = W
-    return rounded
 
 
 def lasso() -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Gather a model's steps into layers, at the places where its forward pass called `watch`."""
 
+from functools import partial
 from itertools import groupby
 
+from minignn.pages.explain import weights
 from minignn.pages.explain.step import Step
 
 MOST_EQUATIONS = 8
@@ -68,4 +70,5 @@ def _layer(model: Step, title: str, parts: list[Step], names: dict[int, str]) ->
         layer.lines += part.lines if part.kind == "line" else [part.site[0]]
     if len(layer.equations) > MOST_EQUATIONS:
         layer.equations = []
+    layer.find_jacobian = partial(weights.of_layer, layer)
     return layer

@@ -12,13 +12,15 @@ from typing import Any
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
+from minignn.gradcheck.calls import check_call, expected_gradients, named_gradients
 from minignn.gradcheck.recording import BackwardCall, Call
 from minignn.gradcheck.values import is_array, same
 from minignn.pages.explain import layers, source, verdicts, weights, wiring
-from minignn.pages.explain.calls import check_call, measured_gradients, named_gradients
 from minignn.pages.explain.lines import Run, Tracer
 from minignn.pages.explain.source import Equation
-from minignn.pages.explain.step import Arrays, Step, as_dense, flatten, is_value
+from minignn.pages.explain.step import Arrays, Step, as_array, flatten, is_value
+
+MOST_MEASURED = 500  # entries of a right op's gradients, for which the page shows the evidence
 
 
 class Outline:
@@ -41,6 +43,8 @@ class Outline:
         runs = self._runs[recorded]
         working = [run for run in runs if run.wrote or run.calls or run.statement.returned]
         step.lines = sorted({line for run in working for line in run.statement.lines})
+        if recorded.output is None and runs:  # the line that raised an exception
+            step.lines = list(runs[-1].statement.lines)
         has_a_loop = len({run.statement.lines for run in runs}) < len(runs)
         if recorded.children or by_line and len(working) > 1:
             self._add_parts(step, runs)
@@ -62,7 +66,7 @@ class Outline:
         docstring = is_model and _docstring_of_class(call.arguments["self"])
         equations, caption = source.split_equations(docstring or source.docstring_of(call.code))
         given = flatten(call.arguments)
-        differentiated = [named_gradients(call, back.output) for back in call.backward_calls]
+        differentiated = [named_gradients(back) for back in call.backward_calls]
         inputs = {k: v for k, v in given.items() if is_array(v) or k in chain(*differentiated)}
         name = _name_of_output(call, [] if is_model else equations)
         step = self._forward[call] = Step(
@@ -84,8 +88,9 @@ class Outline:
         forward = self._forward[back.call]
         equations, caption = source.split_equations(source.docstring_of(back.code))
         upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
-        gradients = named_gradients(back.call, back.output)
+        gradients = named_gradients(back)
         skipped = [name for name, G in gradients.items() if G is None]
+        caption = "It returned nothing" if back.output is None else caption
         caption = caption or " ".join(f"d{name} is not computed here." for name in skipped)
         step = Step(
             kind="call",
@@ -99,8 +104,13 @@ class Outline:
             outputs=self._arrays({f"d{k}": G for k, G in gradients.items()}),
             settings=_settings(back.call, forward.inputs),
             report=self._check(back.call),
-            measured={f"d{k}": G for k, G in measured_gradients(back).items()},
         )
+        fits = [G.shape for G in step.inputs.values()] == [
+            Z.shape for Z in forward.outputs.values()
+        ]
+        is_small = sum(G.size for G in step.outputs.values()) <= MOST_MEASURED
+        if fits and step.outputs and (step.is_wrong or is_small and not back.children):
+            step.measured = {f"d{k}": G for k, G in expected_gradients(back).items()}
         forward.partner = forward.partner or step
         step.find_jacobian = partial(weights.of_backward_call, step, forward)
         return step
@@ -113,6 +123,9 @@ class Outline:
     def _add_working(self, step: Step, recorded: Any, runs: list[Run]) -> None:
         kept = {k: v for k, v in recorded.variables.items() if k in recorded.code.co_freevars}
         written = {k: v for run in runs for k, v in run.wrote.items() if not sp.issparse(v)}
+        if step.parts:  # each line has a step of its own, so show only what the ops hand on
+            made = [A for part in step.parts if part.kind == "call" for A in part.outputs.values()]
+            written = {k: A for k, A in self._arrays(written).items() if _are_among([A], made)}
         for own, values in ((step.kept, kept), (step.working, written)):
             for name, A in self._arrays(values).items():
                 is_new = not any(A is other for other in step.arrays.values())
@@ -147,7 +160,7 @@ class Outline:
             part = Run(statement, run.namespace, run.scope)
             with suppress(Exception):  # it is in a branch that was not taken, or a comprehension
                 value = part.evaluate({})
-                made = {k: A for k, A in given.items() if same(A, as_dense(value))}
+                made = {k: A for k, A in given.items() if same(A, as_array(value))}
                 lines += self._line(step, part, made, [])
         return lines
 
@@ -185,7 +198,7 @@ class Outline:
             if len(inside) == 1 and _are_among(flatten(inside[0].arguments).values(), sources):
                 sources.append(inside[0].output)
             is_idle = is_array(call.output) and _are_among([call.output], sources)
-            if is_idle and (not call.backward_calls or self._check(call).mistake is None):
+            if is_idle and (not call.backward_calls or not self._check(call).wrong):
                 shown += self._worth_showing(one.children)
             else:
                 shown.append(one)
@@ -193,7 +206,7 @@ class Outline:
 
     def _array(self, value: Any) -> Dense:
         if id(value) not in self._dense:
-            A = as_dense(value)
+            A = as_array(value)
             self._dense[id(value)] = self._dense[id(A)] = value, A  # holding it keeps the id unique
         return self._dense[id(value)][1]
 
@@ -211,11 +224,14 @@ def _leave_out_powers_of_one(step: Step) -> None:
         power = re.compile(rf"(?:\((\w+)\)|(\w+))\^{re.escape(name)}\b")
         if any(power.search(equation.text) for equation in step.equations):
             step.equations = [e._replace(text=power.sub(r"\1\2", e.text)) for e in step.equations]
-            step.settings = {k: value for k, value in step.settings.items() if k != name}
+            if name not in step.caption:
+                del step.settings[name]
 
 
 def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
-    return _numbers({k: v for k, v in flatten(call.arguments).items() if k not in inputs})
+    given = flatten(call.arguments)
+    unused = ["rate"] if "rng" in given and given["rng"] is None else []  # dropout is off
+    return _numbers({k: v for k, v in given.items() if k not in (*inputs, *unused)})
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, float]:

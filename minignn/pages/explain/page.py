@@ -20,6 +20,7 @@ MOST_WEIGHTS = 100_000  # in one step's Jacobian, zeros included
 MOST_TERMS = 4_000  # of those, the ones that are not zero
 
 
+@np.errstate(all="ignore")  # a wrong pass may hold anything
 def data_of(walk: "Walk") -> dict[str, Any]:
     arrays, sources = _Arrays(walk), {}
     steps = []
@@ -50,10 +51,14 @@ class _Arrays:
             self._makers = {id(A): step.number for A in step.outputs.values()} | self._makers
 
         # A parameter may have n rows by chance. So may its gradient.
-        update = walk.outline[-1] if walk.outline[-1].kind == "update" else None
-        self._params = {id(A) for A in update.arrays.values()} if update else set()
-        P = walk.outline[0].inputs.get("P")
-        self._edges = np.argwhere(P).tolist() if walk.graph and np.ndim(P) == 2 else []
+        self._params = {
+            id(A)
+            for step in walk.pages
+            for name, A in step.arrays.items()
+            if step.kind == "update" or name in ("W", "dW", "M", "b", "db")
+        }
+        P = self._operator = walk.outline[0].inputs.get("P")
+        self._edges = np.argwhere(P).tolist() if P is not None and P.shape == (self._n,) * 2 else []
 
     def is_param(self, A: Dense) -> bool:
         return id(A) in self._params
@@ -77,6 +82,7 @@ class _Arrays:
             array = {"shape": A.shape, "text": text.numbers(A), "shades": shades.round(2)}
             if A.ndim and not self.is_param(A if like is None else like):
                 array["byNode"] = len(A) == self._n and A.ndim <= 2
+                array["byPair"] = A is self._operator and bool(self._edges)
                 if len(A) == len(self._edges) != self._n and A.ndim == 2:
                     array["edges"] = self._edges  # a row for each stored entry of P, as in GAT
             self.shown.append(array)
@@ -86,7 +92,7 @@ class _Arrays:
 def _step(step: Step, arrays: _Arrays) -> dict[str, Any]:
     data_first = dict(sorted(step.inputs.items(), key=lambda item: arrays.is_param(item[1])))
     inputs = step.inputs if step.parent or step.kind == "update" else data_first
-    groups = {"inputs": inputs, "given": step.kept, "working": step.working}
+    groups = {"inputs": inputs, "kept": step.kept, "working": step.working}
     cards = {
         group: [arrays.card(step, name, A) for name, A in members.items()]
         for group, members in (groups | {"outputs": step.outputs}).items()
@@ -108,7 +114,7 @@ def _step(step: Step, arrays: _Arrays) -> dict[str, Any]:
         "hasParts": bool(step.parts),
         "traces": traces,
         "opening": _opening(step, traces),
-        "weightsAreWrong": step.is_wrong or bool(step.partner and step.partner.is_wrong),
+        "weightsAreWrong": any(s and verdicts.culprit_in(s) for s in (step, step.partner)),
     }
 
 

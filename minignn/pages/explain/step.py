@@ -10,8 +10,9 @@ import numpy as np
 
 from minignn.arrays import Dense
 from minignn.errors import InputError, unknown
+from minignn.gradcheck.conventions import names_in
 from minignn.gradcheck.report import Report
-from minignn.gradcheck.values import is_array
+from minignn.gradcheck.values import is_array, leaves
 from minignn.pages.explain.source import Equation
 
 Arrays = dict[str, Dense]
@@ -57,7 +58,7 @@ class Step:
     @property
     def is_wrong(self) -> bool:
         """Whether they refute it. A step that could not be checked is neither ok nor wrong."""
-        return self.report is not None and self.report.mistake is not None
+        return self.report is not None and self.report.wrong
 
     @property
     def disputed(self) -> Arrays:
@@ -129,18 +130,16 @@ def is_value(leaf: Any) -> bool:
     return is_array(leaf) or isinstance(leaf, float | np.floating)
 
 
-def as_dense(value: Any) -> Dense:
+def as_array(value: Any) -> Dense:
+    """A dense array, and the very same object if it is one already."""
     return value.toarray() if hasattr(value, "toarray") else np.asarray(value)
 
 
 def flatten(values: dict[str, Any]) -> dict[str, Any]:
-    """Unpack dicts under their own keys, and tuples as Hs[0], Hs[1] and so on."""
-    flat = {}
-    for name, value in values.items():
-        if isinstance(value, dict):
-            flat |= flatten({str(key): item for key, item in value.items()})
-        elif isinstance(value, tuple | list):
-            flat |= flatten({f"{name}[{i}]": item for i, item in enumerate(value)})
-        else:
-            flat[name] = value
-    return flat
+    """Unpack dicts and tuples, under the checker's names for their items, such as W1 and Hs[0]."""
+    return dict(zip(names_in(values), (leaf for _, leaf in leaves(values)), strict=True))
+
+
+def values_in(value: Any) -> list[Dense]:
+    """All the arrays and numbers in a result."""
+    return [as_array(leaf) for _, leaf in leaves(value) if is_value(leaf)]

@@ -26,7 +26,8 @@ def of_step(step: Step) -> Verdict | None:
     culprit = culprit_in(step)
     if culprit is step:
         see = step.astray.number if step.astray else None
-        return Verdict("bad", "Finite differences disagree", _hints(step), see)
+        text = "Finite differences disagree" if step.disputed else "This backward pass is wrong"
+        return Verdict("bad", text, _hints(step), see)
     if step.disputed and not culprit:
         hint = (
             f"This step is right in itself, but the {', '.join(step.disputed)} that "
@@ -76,7 +77,8 @@ def of_walk(walk: "Walk") -> Verdict:
         return Verdict("bad", text, see=first.number)
     if walk.unseen_mistake:
         return Verdict(
-            "bad", f"No step here is wrong, but check_model fails: {walk.unseen_mistake}"
+            "bad",
+            f"No step here is wrong, but the full gradient check fails: {walk.unseen_mistake}",
         )
     if unsure:
         text = f"{len(unsure)} of {len(checked)} backward calls could not be checked."

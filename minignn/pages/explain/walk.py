@@ -27,7 +27,7 @@ class Walk(Page):
         graph: Example | None = None,
     ) -> None:
         self.title, self.outline, self.notes, self.graph = title, outline, notes, graph
-        self.unseen_mistake: str | None = None  # one that `check_model` finds, and no step shows
+        self.unseen_mistake: str | None = None  # one that the full check finds, and no step shows
         self.steps = [s for top in outline for s in top.in_finishing_order() if s.kind == "call"]
         self.pages = [step for top in outline for step in top.in_reading_order()]
         if len(self.pages) > MOST_STEPS:
@@ -40,6 +40,9 @@ class Walk(Page):
         for number, step in enumerate(self.pages, 1):
             step.number = number
             step.aliases |= names if step.parent else {}
+            if step.kind == "layer":  # W1, and not params["W1"]
+                step.inputs = {names.get(id(A), k): A for k, A in step.inputs.items()}
+                step.outputs = {names.get(id(A), k): A for k, A in step.outputs.items()}
         self.start = next(iter(self.wrong_steps), self.pages[0])
 
     @property

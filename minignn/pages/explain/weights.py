@@ -10,36 +10,40 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minignn.arrays import Dense
+from minignn.gradcheck.calls import problem_of
 from minignn.gradcheck.recording import Call
 from minignn.gradcheck.values import map_leaves
-from minignn.pages.explain.calls import named_gradients
 from minignn.pages.explain.lines import Run
-from minignn.pages.explain.step import Jacobian, Step, as_dense, flatten, is_value
+from minignn.pages.explain.step import Arrays, Jacobian, Step, as_array, is_value, values_in
 
 NUDGE = 1e-6
 
 
 def of_forward_call(step: Step, call: Call) -> Jacobian:
+    problem, sizes = problem_of(call), [Z.size for Z in step.outputs.values()]
+    if problem is None or sum(sizes) != problem.y().size:
+        return {}
+    try:
+        rows = [problem.returned(unit) for unit in np.eye(sum(sizes))]
+    except Exception:  # the backward pass is broken, as its verdict will say
+        return {}
     jacobian: Jacobian = {output: {} for output in step.outputs}
-    _, backward = call.again()
-    for output, Z in step.outputs.items():
-        for entry in np.ndindex(Z.shape):
-            units = {name: np.zeros(other.shape) for name, other in step.outputs.items()}
-            units[output][entry] = 1
-            returned = backward(in_form_of(call.output, list(units.values())))
-            for name, G in named_gradients(call, returned).items():
-                if G is not None and name in step.inputs and np.shape(G) == step.inputs[name].shape:
-                    J = jacobian[output].setdefault(name, np.zeros(Z.shape + np.shape(G)))
-                    J[entry] = as_dense(G)
-    return jacobian
+    for name, A in step.inputs.items():
+        if rows and all(is_value(row.get(name)) and np.shape(row[name]) == A.shape for row in rows):
+            blocks = np.split(np.array([as_array(row[name]) for row in rows]), np.cumsum(sizes))
+            for (output, Z), block in zip(step.outputs.items(), blocks, strict=False):
+                jacobian[output][name] = block.reshape(Z.shape + A.shape)
+    return jacobian if any(jacobian.values()) else {}
 
 
 def of_backward_call(step: Step, forward: Step) -> Jacobian:
     """The backward pass uses the forward pass's weights, read from the other end."""
     jacobian: Jacobian = {}
     for upstream, output in zip(step.inputs, forward.outputs, strict=False):
+        if step.inputs[upstream].shape != forward.outputs[output].shape:
+            return {}
         axes = range(forward.outputs[output].ndim)
-        for name, J in forward.jacobian[output].items():
+        for name, J in forward.jacobian.get(output, {}).items():
             jacobian.setdefault(f"d{name}", {})[upstream] = np.moveaxis(
                 J, axes, range(-len(axes), 0)
             )
@@ -51,21 +55,18 @@ def of_line(step: Step, run: Run) -> Jacobian:
     if run.calls:
         return {}
 
-    def results(changes: dict[str, Any]) -> list[Dense]:
-        leaves = flatten({"": run.evaluate(changes)}).values()
-        return [as_dense(leaf) for leaf in leaves if is_value(leaf)]
-
     def nudged(name: str, change: Dense) -> list[Dense]:
         variable, A = name.partition("[")[0], step.inputs[name]
         value = map_leaves(lambda leaf: A + change if leaf is A else leaf, run.scope[variable])
-        return results({variable: value})
+        return values_in(run.evaluate({variable: value}))
 
     # A line that draws random numbers from elsewhere gives another result now, and gets no weights.
     try:
-        again = results({})
+        again = values_in(run.evaluate({}))
     except Exception:  # and some lines cannot run outside their function at all
         return {}
-    places = {k: i for k, Z in step.outputs.items() for i, A in enumerate(again) if _equal(Z, A)}
+    floats = {k: Z for k, Z in step.outputs.items() if Z.dtype.kind == "f"}  # a mask has no slope
+    places = {k: i for k, Z in floats.items() for i, A in enumerate(again) if _equal(Z, A)}
     jacobian: Jacobian = {output: {} for output in places}
     for name, A in step.inputs.items():
         for entry in np.ndindex(A.shape) if A is run.read[name] and A.dtype.kind == "f" else ():
@@ -78,10 +79,20 @@ def of_line(step: Step, run: Run) -> Jacobian:
     return jacobian
 
 
-def in_form_of(output: Any, arrays: list[Dense]) -> Any:
-    """The arrays, packed in tuples and dicts just as the arrays of `output` are."""
-    remaining = iter(arrays)
-    return map_leaves(lambda leaf: next(remaining)[()] if is_value(leaf) else leaf, output)
+def of_layer(layer: Step) -> Jacobian:
+    """The chain rule through a layer's parts: weights multiply along a path, and paths add up."""
+    if not all(part.outputs.keys() <= part.jacobian.keys() for part in layer.parts):
+        return {}
+    by_id = {id(A): {name: np.eye(A.size).reshape(A.shape * 2)} for name, A in layer.inputs.items()}
+    for part in layer.parts:
+        for output, Z in part.outputs.items():
+            total: Arrays = {}
+            for middle, J in part.jacobian[output].items():
+                A = part.inputs[middle]
+                for name, K in by_id.get(id(A), {}).items():
+                    total[name] = total.get(name, 0) + np.tensordot(J, K, A.ndim)
+            by_id.setdefault(id(Z), total)
+    return {output: by_id[id(Z)] for output, Z in layer.outputs.items()}
 
 
 def summed_inputs(step: Step, output: str) -> tuple[str, ...]:
@@ -129,5 +140,7 @@ def origin_of_weights(step: Step, output: str, name: str) -> Origin | None:
 
 
 def _equal(A: Dense, B: Any) -> bool:
-    size = np.abs(A).max(initial=0)
-    return A.shape == np.shape(B) and np.allclose(A, B, rtol=1e-6, atol=1e-7 * size)
+    if A.shape != np.shape(B):
+        return False
+    size = np.abs(A[np.isfinite(A)]).max(initial=0)
+    return np.allclose(A, B, rtol=1e-6, atol=1e-7 * size)

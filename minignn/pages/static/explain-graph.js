@@ -2,97 +2,118 @@
 
 function makePicture(target, onChoose) {
   const { positions, edges, names, classes } = DATA.graph;
-  const radius = positions.length > 8 ? 15 : 20, margin = 30, width = 290, height = 170;
+  const radius = names.length > 6 ? 14 : 20, margin = 30;
+  const width = 290, height = names.length > 5 ? 240 : 170;
   const { x, y } = drawGraph(target, { positions, edges: [], radius, width, height });
-  target.setAttribute("viewBox", `${-margin} ${-margin} ${width + 2 * margin} ${height + 2 * margin}`);
+  target.setAttribute("viewBox", [-margin, -margin, width + 2 * margin, height + 2 * margin]);
+
   const has = (i, j) => edges.some(([a, b]) => a === i && b === j);
+  const areJoined = (i, j) => has(i, j) || has(j, i);
   const isDirected = edges.some(([i, j]) => !has(j, i));
+  const bearing = (i, j) => Math.atan2(y[j] - y[i], x[j] - x[i]);
+  const from = (i, angle, distance) => [x[i] + distance * Math.cos(angle), y[i] + distance * Math.sin(angle)];
 
   // The middle of the widest gap between a node's edges, where its loop and its class can go.
   function outwards(i) {
-    const neighbours = [...names.keys()].filter((j) => has(i, j) || has(j, i));
-    const angles = neighbours.map((j) => Math.atan2(y[j] - y[i], x[j] - x[i])).sort((a, b) => a - b);
+    const neighbours = [...names.keys()].filter((j) => areJoined(i, j));
+    const angles = neighbours.map((j) => bearing(i, j)).sort((a, b) => a - b);
     const gaps = angles.map((angle, k) => [(angles[k + 1] ?? angles[0] + 2 * Math.PI) - angle, angle]);
     const [widest, start] = gaps.sort((a, b) => b[0] - a[0])[0] ?? [0, -Math.PI / 2];
     return start + widest / 2;
   }
 
-  const from = (i, angle, distance) => [x[i] + distance * Math.cos(angle), y[i] + distance * Math.sin(angle)];
+  // A curve ends at its tip, which it reaches from the direction `back`.
+  function loop(i) {
+    const angle = outwards(i), tip = from(i, angle + 0.5, radius + 1);
+    const pulls = [-0.65, 0.65].map((turn) => from(i, angle + turn, radius + 42));
+    const path = `M${from(i, angle - 0.5, radius)} C${pulls.join(" ")} ${tip}`;
+    return { path, tip, back: angle + 0.6, middle: from(i, angle, radius + 28) };
+  }
 
-  // A line from node j to node i, with a head and a label. From a node to itself it is a loop.
-  function arrow(j, i, { role, label, bend = 0, head = true, colour }) {
-    const angle = i === j ? outwards(i) : Math.atan2(y[i] - y[j], x[i] - x[j]);
-    let path, tip, back, middle;
-    if (i === j) {
-      tip = from(i, angle + 0.5, radius + 1);
-      back = angle + 0.6;
-      middle = from(i, angle, radius + 30);
-      path = `M${from(i, angle - 0.5, radius)} C${from(i, angle - 0.65, radius + 42)} ${from(i, angle + 0.65, radius + 42)} ${tip}`;
-    } else {
-      const length = Math.hypot(x[i] - x[j], y[i] - y[j]);
-      back = angle + Math.PI + bend;
-      tip = from(i, back, radius + 1);
-      middle = from(j, angle - bend * 0.65, length / 2);
-      path = `M${from(j, angle - bend, radius)} Q${from(j, angle - bend, length / 2 / Math.cos(bend))} ${tip}`;
-    }
+  function curve(j, i, bend) {
+    const angle = bearing(j, i), half = Math.hypot(x[i] - x[j], y[i] - y[j]) / 2;
+    const back = angle + Math.PI + bend, tip = from(i, back, radius + 1);
+    const path = `M${from(j, angle - bend, radius)} Q${from(j, angle - bend, half / Math.cos(bend))} ${tip}`;
+    return { path, tip, back, middle: from(j, angle - 0.65 * bend, 0.85 * half) };
+  }
+
+  function arrow(j, i, { role, label, colour, bend = 0, head = true }) {
+    const { path, tip, back, middle } = i === j ? loop(i) : curve(j, i, bend);
     const barb = (turn) => [tip[0] + 10 * Math.cos(back + turn), tip[1] + 10 * Math.sin(back + turn)];
     return svg("g", { class: role, style: colour && `color: ${colour}`, "data-edge": `${j}-${i}` },
       svg("path", { d: path }),
       head && svg("polygon", { points: `${tip} ${barb(0.42)} ${barb(-0.42)}` }),
-      label && svg("text", { x: middle[0], y: middle[1] }, label));
+      label && svg("text", { x: middle[0], y: middle[1] }, minus(label)));
   }
 
   // A disc in upright stripes, one for each entry of the node's row.
-  function node(i, array, isHidden, role, hasLoop) {
-    const columns = array?.byNode ? columnsOf(array) : 0, count = Math.min(columns, DATA.most.columns);
-    const stripes = [...Array(count).keys()].map((c) => svg("rect", {
-      x: radius * (2 * c / count - 1), y: -radius, width: 2 * radius / count, height: 2 * radius,
-      fill: isHidden(i * columns + c) ? "#fff" : signedColour(array.shades[i * columns + c], 1),
-      onclick: () => onChoose(i * columns + c),
+  function disc(i, array, isHidden, { role, hasLoop }) {
+    const columns = array?.byNode ? columnsOf(array) : 0, shown = upTo(columns, DATA.most.columns);
+    const stripe = 2 * radius / shown.length, aside = outwards(i) + (hasLoop ? 1.25 : 0);
+    const stripes = shown.map((column) => i * columns + column).map((entry, k) => svg("rect", {
+      x: k * stripe - radius, y: -radius, width: stripe, height: 2 * radius,
+      fill: isHidden(entry) ? "#fff" : signedColour(array.shades[entry], 1.1),
+      onclick: () => onChoose(entry),
     }));
-    const aside = outwards(i) + (hasLoop ? 1.25 : 0);
+    const tag = { class: "class", x: (radius + 24) * Math.cos(aside), y: (radius + 11) * Math.sin(aside) };
+    const brief = (text) => (text.length > 9 ? `${text.slice(0, 8)}…` : text);
     return svg("g", { class: `disc ${role}`, transform: `translate(${x[i]} ${y[i]})`, "data-node": i },
-      svg("title", {}, names[i]), svg("circle", { r: radius, fill: "#fff" }),
-      svg("g", { "clip-path": "url(#disc)" }, stripes), svg("circle", { class: "rim", r: radius }),
-      svg("text", { class: "name" }, names[i].length > 8 ? `${names[i].slice(0, 7)}…` : names[i]),
-      i in classes && svg("text", { class: "class", x: (radius + 24) * Math.cos(aside), y: (radius + 11) * Math.sin(aside) }, `class ${classes[i]}`));
+      svg("title", {}, names[i], i in classes && `, class ${classes[i]}`),
+      svg("circle", { r: radius, fill: "#fff" }),
+      svg("g", { "clip-path": "url(#disc)" }, stripes),
+      svg("circle", { class: "rim", r: radius }),
+      svg("text", { class: names[i].length > 3 && "long" }, brief(names[i])),
+      i in classes && svg("text", tag, `class ${brief(classes[i])}`));
   }
 
   // Where an entry is in the graph: [i] at a node, [i, j] on an edge, or [] if it is in neither.
-  function placeOf(card, entry) {
+  function placeOf({ card, entry }) {
     const array = arrayOf(card), row = Math.floor(entry / columnsOf(array));
     return array.byNode ? [row] : array.edges?.[row] ?? [];
   }
 
-  function draw(card, isHidden, chosen, terms) {
-    const array = card && arrayOf(card);
-    const [at, gatheredFrom] = chosen ? placeOf(chosen.card, chosen.entry) : [];
-    const causes = new Set(), flows = new Map();
-    const summed = terms.filter((term) => term.isSummed);
-    for (const term of summed.length ? summed : terms) {
-      const [i, j] = placeOf(term.card, term.entry);
-      causes.add(i);
-      const ends = j != null ? [j, i] : i != null && at != null && gatheredFrom == null && [i, at];
-      if (ends) flows.set(`${ends}`, { ends, weights: [...(flows.get(`${ends}`)?.weights ?? []), term.weight] });
-    }
-    const staysHome = [...flows.values()].every(({ ends: [j, i] }) => i === j);
+  // Arrows to the chosen node from those that it came from. None if it came from itself alone.
+  function flows(at, terms) {
+    const weights = names.map((_, j) => terms.filter((term) => placeOf(term).join() === `${j}`));
+    const sources = [...names.keys()].filter((j) => weights[j].length);
+    if (at == null || sources.every((j) => j === at)) return [];
+    return sources.map((j) => arrow(j, at, {
+      role: "flow",
+      label: weights[j].length === 1 && weights[j][0].weight,
+      bend: areJoined(at, j) ? 0 : 0.45,
+    }));
+  }
 
-    const lines = array?.edges
-      ? array.edges.map(([i, j], row) => {
-        const entry = row * columnsOf(array) + (chosen?.card === card ? chosen.entry % columnsOf(array) : 0);
-        const colour = isHidden(entry) ? "" : signedColour(array.shades[entry], 1);
-        const label = !isHidden(entry) && (!chosen || i === at) && minus(array.text[entry]);
-        return arrow(j, i, { role: "valued", colour, label, bend: has(j, i) ? 0.3 : 0 });
-      })
-      : edges.map(([i, j]) => arrow(j, i, { role: "wire", head: isDirected }));
-    const traced = array?.edges || staysHome ? [] : [...flows.values()].map(({ ends: [j, i], weights }) =>
-      arrow(j, i, { role: "flow", label: weights.length === 1 && minus(weights[0]), bend: has(i, j) || has(j, i) ? 0 : 0.45 }));
-    const covered = new Set(traced.map((line) => line.dataset.edge.split("-").reverse().join("-")));
+  // A matrix with a row for each edge, such as GAT's attention, colours the edges.
+  function valuedEdges(card, isHidden, chosen, at) {
+    const array = arrayOf(card), column = chosen?.card === card ? chosen.entry % columnsOf(array) : 0;
+    return array.edges.map(([i, j], row) => {
+      const entry = row * columnsOf(array) + column, isShown = !isHidden(entry);
+      return arrow(j, i, {
+        role: "valued",
+        colour: isShown && signedColour(array.shades[entry], 1),
+        label: isShown && (at == null || i === at) && array.text[entry],
+        bend: has(j, i) ? 0.3 : 0,
+      });
+    });
+  }
+
+  function draw(card, isHidden, chosen, terms) {
+    const array = card && arrayOf(card), [at] = chosen ? placeOf(chosen) : [];
+    const main = terms.some((term) => term.isSummed) ? terms.filter((term) => term.isSummed) : terms;
+    const traced = array?.edges ? [] : flows(at, main);
+    const isTraced = (j, i) => traced.some((line) => line.dataset.edge === `${j}-${i}`);
+    const wires = edges.filter(([i, j]) => !isTraced(i, j) && !isTraced(j, i))
+      .map(([i, j]) => arrow(j, i, { role: "wire", head: isDirected }));
+    const look = (i) => ({
+      role: i === at ? "chosen" : main.some((term) => placeOf(term).includes(i)) ? "cause" : "",
+      hasLoop: Boolean(array?.edges) || isTraced(i, i),
+    });
     target.replaceChildren(
       svg("clipPath", { id: "disc" }, svg("circle", { r: radius })),
-      ...lines.filter((line) => !covered.has(line.dataset.edge)), ...traced,
-      ...names.map((_, i) => node(i, array, isHidden, i === at ? "chosen" : causes.has(i) ? "cause" : "",
-        Boolean(array?.edges) || covered.has(`${i}-${i}`))));
+      ...(array?.edges ? valuedEdges(card, isHidden, chosen, at) : wires),
+      ...traced,
+      ...names.map((_, i) => disc(i, array, isHidden, look(i))));
   }
 
   return { draw, isDirected };

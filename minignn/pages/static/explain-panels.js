@@ -1,0 +1,136 @@
+// The panels of the page. Each function draws one of them from `state`, which explain.js changes.
+
+const show = (id, ...children) => byId(id).replaceChildren(...html("div", {}, children).childNodes);
+
+function drawOutline() {
+  function stop(number, side) {
+    const step = STEPS[number], tone = step?.verdict?.tone;
+    const attributes = step && {
+      href: `#step-${number}`, "data-step": number, class: tone, tabindex: -1,
+      "aria-label": `Step ${number}, ${step.direction}: ${step.title}`,
+    };
+    return html("span", { class: `stop ${side}` }, step && html("a", attributes, tone === "bad" ? "✗" : number));
+  }
+  show("outline", DATA.rows.map(([depth, down, up]) => {
+    const { kind, title } = STEPS[down || up];
+    const onclick = () => go(state.step.direction === "forward" ? down || up : up || down);
+    return html("div", { class: `row ${kind}`, style: `--depth: ${depth}` },
+      stop(down, "forward"), html("span", { class: "name", title, onclick }, title), stop(up, "backward"));
+  }));
+}
+
+function markOutline(step) {
+  const outline = byId("outline");
+  for (const link of outline.querySelectorAll("a")) {
+    link.classList.toggle("passed", Number(link.dataset.step) < step.number);
+    link.setAttribute("aria-current", Number(link.dataset.step) === step.number && "step");
+  }
+  scrollWithin(outline, outline.querySelector('[aria-current="step"]').closest(".row"));
+}
+
+// Not scrollIntoView, which would also scroll a notebook around the page.
+function scrollWithin(box, first, last = first) {
+  const top = first.offsetTop - 36, bottom = last.offsetTop + last.offsetHeight + 36;
+  box.scrollTop = Math.min(top, Math.max(box.scrollTop, bottom - box.clientHeight));
+}
+
+function drawHeading(step) {
+  const { verdict, caption, settings } = step;
+  const badge = verdict && html("span",
+    { id: "verdict", class: `badge ${verdict.tone}`, title: verdict.details.join("\n") },
+    { good: "✓ ", bad: "✗ " }[verdict.tone],
+    verdict.see ? linkTo(verdict.see, verdict.text) : verdict.text);
+  const hints = verdict && verdict.tone !== "good" ? verdict.details.map((line) => html("p", {}, line)) : [];
+  show("heading",
+    html("div", { class: "path" },
+      html("span", { class: "direction" }, `${step.direction} · ${step.number} of ${DATA.steps.length}`),
+      html("span", {},
+        step.path.map((number) => [linkTo(number, STEPS[number].title), " › "]),
+        html("b", {}, step.kind === "line" ? "a line of code" : step.title)),
+      badge),
+    equations(step),
+    (caption || settings) && html("p", { class: "caption" },
+      typeset(caption.replace(/([^.])$/, "$1.")), " ", html("span", { class: "settings" }, typeset(settings))),
+    hints.length > 0 && html("div", { id: "hint", class: `callout ${verdict.tone}` }, hints));
+}
+
+function drawFlow(step) {
+  const { chosen } = state, terms = termsOf(step, chosen);
+  function cell(card, entry) {
+    const term = terms.find((term) => term.card === card && term.entry === entry);
+    const isWeight = terms.some((term) => term.holder === card && term.held === entry);
+    const isChosen = chosen?.card === card && chosen.entry === entry;
+    return {
+      class: isChosen ? "chosen" : term ? "cause" : isWeight && "weight",
+      title: entryName(card, entry) + (term ? `, with the weight ${minus(term.weight)}` : ""),
+      onclick: () => choose(card, entry),
+    };
+  }
+  function draw(card) {
+    const role = step.outputs.includes(card) ? "output" : "input";
+    const look = { role, isHidden: (entry) => isHidden(card, entry), cell: (entry) => cell(card, entry) };
+    if (!card.differs || hasHidden()) return matrix(card, look);
+    const measured = { name: "finite differences", array: card.measured, differs: card.differs };
+    return html("div", { class: "group pair" }, matrix(card, { ...look, role: `${role} wrong` }),
+      html("span", { class: "sign" }, "≠"), matrix(measured, { role: "measured" }));
+  }
+  // Adam has a lane for each parameter.
+  const lanes = step.kind === "update"
+    ? step.outputs.map((card, i) => [[...step.inputs.slice(2 * i, 2 * i + 2), step.working[i]], [card]])
+    : [[[...step.inputs, ...step.kept, ...step.working], step.outputs]];
+  show("flow", lanes.map(([given, results]) => lane(given.map(draw), results.map(draw))));
+}
+
+function drawTrace(step) {
+  const quiz = [
+    "Work the result out, then click an entry to check it. ",
+    html("button", { id: "reveal", onclick: reveal }, "Reveal all"),
+  ];
+  const advice = !state.chosen && [
+    step.hasParts && step.direction === "forward" && ["Press ", html("kbd", {}, "→"), " to step inside. "],
+    Object.keys(step.traces).length > 0 && "Click an entry of a result to see where it came from.",
+  ];
+  show("trace", state.chosen && sumOf(step, state.chosen), html("p", { class: "caption" }, hasHidden() ? quiz : advice));
+}
+
+function drawPicture(step) {
+  const card = state.drawn;
+  byId("picture").hidden = !picture || step.kind === "update";
+  if (!picture) return;
+  picture.draw(card, (entry) => isHidden(card, entry), state.chosen, termsOf(step, state.chosen));
+  const button = (other) =>
+    html("button", { "aria-pressed": `${other === card}`, onclick: () => colourBy(other) }, other.name);
+  const swatch = (value) => html("span", { class: "swatch", style: `background: ${signedColour(value, 1.1)}` });
+  show("legend",
+    card && html("div", {}, `Each ${arrayOf(card).edges ? "edge" : "node"} shows its row of`,
+      cardsOf(step).filter(isOnGraph).map(button)),
+    card && html("div", {}, swatch(-1), "negative ", swatch(1), "positive"),
+    picture.isDirected && html("div", {}, "A node gathers along its incoming grey arrows."));
+}
+
+function drawBeside(step) {
+  const forward = step.direction === "backward" && STEPS[step.partner];
+  const plain = (cards) => cards.map((card) => matrix(card));
+  byId("beside").hidden = !forward;
+  show("beside", forward && [
+    html("div", { class: "path" },
+      html("span", { class: "direction" }, "its forward step"), linkTo(forward.number, `step ${forward.number}`)),
+    equations(forward),
+    lane(plain(forward.inputs), plain(forward.outputs)),
+  ]);
+}
+
+function drawSource(step) {
+  const { file, first, lines } = DATA.sources[step.source];
+  const coloured = (line) => line.split(/(""".*|#.*|\b(?:def|return|for|in|if|else|lambda)\b)/)
+    .map((piece, i) => (i % 2 ? html("span", { class: /^\w/.test(piece) ? "keyword" : "comment" }, piece) : piece));
+  const listing = html("pre", { tabindex: 0 }, lines.map((line, i) =>
+    html(step.lines.includes(first + i) ? "mark" : "div", { "data-line": first + i }, coloured(line))));
+  show("source",
+    html("div", { class: "path" }, html("code", {}, file),
+      step.direction === "forward" && step.partner && linkTo(step.partner, `its backward step, ${step.partner}`)),
+    lines.length ? listing : remark("Python has no source for this function. Put it in a file or a notebook."),
+    step.site && html("p", { class: "caption" }, "Called by ", html("code", {}, step.site)));
+  const marks = [...listing.querySelectorAll("mark")];
+  if (marks.length) scrollWithin(listing, marks[0], marks.at(-1));
+}

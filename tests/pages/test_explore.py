@@ -104,6 +104,12 @@ def test_a_trained_gcns_scores_smoothness_and_gradient(page, data):
     }
 
 
+def test_the_embedding_is_the_last_hidden_layer_even_if_the_classes_outnumber_it(data):
+    graph = users_graph(replace(data, labels=np.arange(30) % 5, class_names=()))
+    snapshot = untrained(GCN(layers=3, hidden=4), graph)
+    assert snapshot["spread"] == snapshot["qms"][1] != snapshot["qms"][2]
+
+
 def test_embeddings_stay_in_their_frame_and_parallel_ones_fall_on_one_spot(rng):
     H = np.vstack([np.outer(np.arange(1, 20), [1.0, 2.0, 3.0]), [-1.0, -2.0, -3.0]])
     points = directions(H, rng.standard_normal((20, 2)))

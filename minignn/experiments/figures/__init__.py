@@ -37,7 +37,7 @@ FIGURES: dict[str, FigureSpec] = {
         ("lazy-walk", "cora", 2, "Theorem 1: convergence, its bounds, and error by degree"),
         ("polynomials", "karate", 1, "Theorem 2: GCNII realises any polynomial filter"),
         ("karate", "karate", 2, "an untrained GCN's embeddings by depth"),
-        ("smoothing", "cora", 80, "measures of over-smoothing against depth, over five seeds"),
+        ("smoothing", "cora", 90, "measures of over-smoothing against depth, over five seeds"),
         ("oono-suzuki", "cora", 2, "Oono and Suzuki's bound over a GCN"),
         ("identity-mapping", "cora", 20, "singular values and gradients by layer"),
         ("soft-threshold", None, 1, "the soft-threshold beside ReLU"),

@@ -36,9 +36,9 @@ def snapshot(model: Model, params: Params, graph: Drawn) -> Snapshot | None:
     trace = analysis.trace(model, data, params)
     if not np.isfinite(trace.logits).all():
         return None
-    # The embedding is the last of the widest layers: a GCN's very last holds only class scores.
-    layers = [trace.logits, *trace.embeddings.values()]
-    H = max(reversed(layers), key=lambda embedding: embedding.shape[1])
+    # The embedding is the last hidden layer. A model that propagates only class scores has none.
+    hidden = [H for H in trace.embeddings.values() if H.shape != trace.logits.shape]
+    H = hidden[-1] if hidden else trace.logits
 
     # Nudge one node, to see where its signal goes. Then nudge by one unit of every eigenvector.
     _, U = analysis.eigenpairs(data.adjacency)

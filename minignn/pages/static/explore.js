@@ -22,7 +22,7 @@ const TOUR = [
   {
     question: "What is over-smoothing?",
     view: { graph: "homophilous blocks", first: "SGC", second: "APPNP", depth: 64 },
-    look: "Press Play. Both models only propagate. Watch SGC's signal spread until it forgets where it " +
+    look: "Press Play. In both models a layer only propagates. Watch SGC's signal spread until it forgets where it " +
       "began, and its embeddings run together. APPNP adds H₀ back at every step.",
   },
   {
@@ -69,6 +69,8 @@ function buildPictures(graph) {
   const { positions, edges } = graph;
   const radius = Math.min(8, 52 / Math.sqrt(graph.names.length));
   const names = graph.names.map((name, i) => `node ${name}, class ${graph.classes[graph.labels[i]] ?? "unknown"}`);
+  document.body.classList.toggle("gliding", names.length <= 120);  // more would make the controls lag
+  document.body.style.setProperty("--edge-width", Math.min(0.7, 12 / Math.sqrt(edges.length)));
   const sides = SIDES.map((side) => {
     const target = byId(`signal-${side}`);
     const drawn = drawGraph(target, { positions, edges, names, radius, width: 300, height: 230 });
@@ -115,7 +117,7 @@ function showModel(side) {
   byId(`pictures-${side}`).style.visibility = snapshot ? "" : "hidden";
   const { train, test } = snapshot?.scores ?? {};
   byId(`score-${side}`).replaceChildren(...(test === undefined ? [] :
-    [html("b", {}, `${test}%`), ` of test nodes right, ${train}% of training nodes`]));
+    [html("b", {}, `${test}%`), ` right on test nodes, ${train}% on training`]));
   if (!snapshot) return;
 
   const { nodes, points, spread } = pictures.sides[side];
@@ -125,7 +127,7 @@ function showModel(side) {
     nodes[i].setAttribute("r", radius * (0.4 + 0.7 * strength));
   });
   snapshot.points.forEach(([x, y], i) => {
-    points[i].style.transform = `translate(${150 + 1.1 * x}px, ${115 - 1.1 * y}px)`;
+    points[i].style.transform = `translate(${150 + x}px, ${112 - y}px)`;
     points[i].classList.toggle("wrong", graph.trains && graph.labels[i] >= 0 && snapshot.predicted[i] !== graph.labels[i]);
   });
   spread.textContent = snapshot.spread < 0.001 ? "QMS below 0.001" : `QMS ${snapshot.spread}`;

@@ -108,3 +108,14 @@ def test_remote_may_begin_where_near_ends(path_graph):
     H = np.array([[1.0, 0], [1, 0], [0, 1]])
     assert analysis.madgap(H, path_graph, near=1, remote=2) == pytest.approx(1 - 1 / 2)
     assert analysis.Estimate(0.5).se == 0
+
+
+def test_near_and_remote_may_not_overlap(path_graph):
+    with pytest.raises(InputError, match="remote"):
+        analysis.madgap(np.eye(3), path_graph, near=2, remote=2)
+
+
+def test_the_standard_error_is_that_of_sampling_without_replacement(rng):
+    H, nodes = rng.standard_normal((10, 3)), np.random.default_rng(0).choice(10, 4, replace=False)
+    variance = analysis.qms_per_node(H, nodes).var(ddof=1) / 4 * (1 - 4 / 10)
+    assert analysis.qms(H, sample=4).se == pytest.approx(math.sqrt(variance))

@@ -191,3 +191,8 @@ def test_a_mesh_is_inverted_by_its_factors_alone(monkeypatch):
 def test_a_batch_of_small_components_is_bounded():
     batches = spectral._batches([np.arange(256)] * 40)
     assert [len(batch) for batch in batches] == [16, 16, 8]
+
+
+def test_the_gap_and_the_rate_print_as_plain_numbers(path_graph):
+    assert type(analysis.spectral_gap(path_graph)) is float
+    assert type(analysis.smoothing_rate(path_graph)) is float

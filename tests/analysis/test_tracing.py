@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -5,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from minignn import InputError, analysis
-from minignn.datasets import generators, load
-from minignn.engine import softmax_cross_entropy
+from minignn.datasets import Split, generators, load
+from minignn.engine import softmax, softmax_cross_entropy
 from minignn.models import GCN, GCNII, MODELS, SGC
 from minignn.training import node_outputs
 
@@ -52,3 +53,28 @@ def test_mistakes_are_refused():
         analysis.trace(GCN(), KARATE).measure("mad_gap")
     with pytest.raises(InputError, match="fewer layers"):
         analysis.trace(GCNII(layers=4000, hidden=100_000), generators.block_model())
+
+
+def test_a_model_without_effective_weights_shows_its_matrices():
+    values = analysis.singular_values(object(), {"W": np.diag([1.0, -3.0]), "b": np.ones(2)})
+    assert list(values) == ["W"] and values["W"].tolist() == [3, 1]
+
+
+def test_the_gradient_is_of_the_balanced_loss_if_the_model_trains_on_that():
+    train = np.flatnonzero(KARATE.labels == 0)[:3].tolist() + [33]
+    data = replace(KARATE, splits=[Split(train, [], [])])
+    t = analysis.trace(SGC(layers=1, balance_classes=True), data)
+    errors = softmax(t.logits[train]) - np.eye(2)[data.labels[train]]
+    weights = np.array([[1 / 6], [1 / 6], [1 / 6], [1 / 2]])
+    assert t.gradient_norms[-1] == pytest.approx(np.linalg.norm(weights * errors))
+
+
+@pytest.mark.parametrize("model", [GCN(layers=16, hidden=64), SGC(layers=200)])
+def test_the_memory_that_is_asked_for_is_what_a_trace_takes(model, monkeypatch):
+    data, asked = generators.block_model(2000, degree=2), []
+    monkeypatch.setattr(analysis.tracing, "require_memory", lambda size, *_: asked.append(size))
+    tracemalloc.start()
+    analysis.trace(model, data)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < asked[0] < 2.5 * peak

@@ -1,96 +1,17 @@
 """The cases of benchmarks/diagnosis.py: (the planted cause or None, a graph's name, a model)."""
 
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
-
-import numpy as np
 import planted_faults as faults
-import scipy.sparse as sp
-from scipy.spatial import KDTree
 
 from minignn import models as m
-from minignn.datasets import Dataset, load, stratified_split
-from minignn.datasets.generators import block_model
-from minignn.graph import from_edges
 
 GRADIENT, DIVERGENCE, RATE = "wrong gradient", "divergence", "learning rate"
 REGULARISATION, EPOCHS = "too much regularisation", "too few epochs"
 SMOOTHING, VANISHING, RANK = "over-smoothing", "vanishing signal or gradient", "rank collapse"
 GRAPH, FEATURES, OVERFITTING = "unhelpful graph", "weak features", "overfitting"
-EXAMPLE = Path(__file__).parent.parent / "data" / "example"
-
-
-def shuffled(data, seed=0):
-    return replace(data, labels=np.random.default_rng(seed).permutation(data.labels))
-
-
-def scaled(data, factor):
-    return replace(data, features=data.features * factor)
-
-
-def only_degree(data):
-    degree = np.diff(data.adjacency.indptr)[:, None]
-    return replace(data, features=(degree - degree.mean()) / degree.std())
-
-
-def rewired(data, seed=0):
-    """The same graph on the wrong nodes."""
-    order = np.random.default_rng(seed).permutation(data.n_nodes)
-    return replace(data, adjacency=sp.csr_array(data.adjacency[order][:, order]))
-
-
-def neighbours(n=500, signal=1.2):
-    """Points in a square, each joined to its 12 nearest. A node's class is its quadrant."""
-    rng = np.random.default_rng(7)
-    points = rng.random((n, 2))
-    _, near = KDTree(points).query(points, 13)
-    A = from_edges(np.column_stack([np.repeat(np.arange(n), 13), near.ravel()]), n)
-    labels = (points > 0.5) @ [1, 2]
-    X = signal * np.eye(4, 12)[labels] + rng.standard_normal((n, 12))
-    return Dataset(A, X.astype(np.float32), labels, [stratified_split(labels)])
-
-
-def tagged(data):
-    """Three tags for each node, which follow from its class."""
-    return replace(data, labels=(data.labels[:, None] + 1 >> np.arange(3)) & 1, class_names=())
-
-
-GRAPHS = {
-    "3 blocks": lambda: block_model(400, 3, features=32),
-    "5 blocks": lambda: block_model(500, 5, degree=12, homophily=0.7, features=24, seed=1),
-    "islands": lambda: block_model(300, 3, homophily=1.0),
-    "mixed blocks": lambda: block_model(400, 3, homophily=1 / 3, signal=3, seed=2),
-    "3 blocks, degree only": lambda: only_degree(graph("3 blocks")),
-    "5 blocks, no signal": lambda: block_model(500, 5, degree=12, features=2, signal=0, seed=3),
-    "3 blocks, shuffled": lambda: shuffled(graph("3 blocks")),
-    "3 blocks, huge": lambda: scaled(graph("3 blocks"), 1e36),
-    "wisconsin, shuffled": lambda: shuffled(graph("geom-wisconsin")),
-    "example": lambda: load(EXAMPLE / "edges.csv", nodes=EXAMPLE / "nodes.csv", label="club"),
-    # These serve only the held-out cases.
-    "2 blocks": lambda: block_model(360, 2, degree=8, homophily=0.85, features=40, seed=11),
-    "6 blocks": lambda: block_model(600, 6, degree=14, features=48, signal=2, seed=12),
-    "6 blocks, tags": lambda: tagged(graph("6 blocks")),
-    "6 blocks, huge": lambda: scaled(graph("6 blocks"), 1e35),
-    "6 blocks, shuffled": lambda: shuffled(graph("6 blocks"), 5),
-    "6 blocks, degree only": lambda: only_degree(graph("6 blocks")),
-    "4 blocks, rewired": lambda: rewired(block_model(480, 4, signal=3.5, seed=13)),
-    "quadrants": neighbours,
-    "quadrants, degree only": lambda: only_degree(neighbours()),
-    "cora, rewired": lambda: rewired(graph("cora")),
-    "cora, shuffled": lambda: shuffled(graph("cora"), 3),
-    "cora, degree only": lambda: only_degree(graph("cora")),
-    "texas, shuffled": lambda: shuffled(graph("geom-texas"), 4),
-}
-
-
-@cache
-def graph(name):
-    return GRAPHS[name]() if name in GRAPHS else load(name)
-
+CITESEER = "planetoid-citeseer"
 
 # The rules were developed on these.
-DEVELOPMENT = [
+FIRST = [
     (GRADIENT, "cora", faults.Ascending()),
     (GRADIENT, "3 blocks", faults.ForgetsTranspose()),
     (DIVERGENCE, "3 blocks", m.GCN(layers=4, lr=1e30)),
@@ -139,9 +60,8 @@ DEVELOPMENT = [
     (None, "5 blocks", m.NGCN(order=2, copies=1, epochs=100)),
 ]
 
-# These were written after the rules were fixed, and no rule was changed to suit them.
-CITESEER = "planetoid-citeseer"
-HELD_OUT = [
+# These were written next. Their misses changed two rules, so they are no longer held out.
+SECOND = [
     (GRADIENT, CITESEER, faults.FrozenLayer(layers=4, hidden=16)),
     (GRADIENT, "quadrants", faults.DoubledBias()),
     (GRADIENT, "2 blocks", faults.SwappedAttention()),
@@ -195,4 +115,76 @@ HELD_OUT = [
     (None, "6 blocks", m.DAGNN(layers=4, hidden=32, epochs=200)),
     (None, "6 blocks, tags", m.GCN(hidden=32)),
     (None, "4 blocks, rewired", m.MLP()),
+]
+
+# These were written after the last change to the rules.
+HELD_OUT = [
+    (GRADIENT, "geom-cora", faults.DroppedOutput(hidden=16)),
+    (GRADIENT, "7 blocks", faults.TransposedLayer(hidden=16)),
+    (GRADIENT, "geom-texas", faults.Clipped()),
+    (DIVERGENCE, "4 blocks", m.GCNII(layers=6, hidden=16, lr=1e15, epochs=100)),
+    (DIVERGENCE, "geom-cornell", m.MLP(layers=4, hidden=16, lr=1e18, epochs=100)),
+    (RATE, "geom-wisconsin", m.MLP(lr=10)),
+    (RATE, "planetoid-cora", m.ChebNet(lr=1e-6)),
+    (RATE, "7 blocks, directed", m.JKNet(hidden=16, dropout=0.3, lr=4, epochs=120)),
+    (RATE, "4 blocks", m.IncepGCN(hidden=16, lr=3e-6, epochs=120)),
+    (REGULARISATION, "planetoid-cora", m.GraphSAGE(hidden=16, weight_decay=0.3)),
+    (REGULARISATION, "7 blocks", m.GCN(dropout=0.995)),
+    (REGULARISATION, "4 blocks", m.PPNP(hidden=16, weight_decay=50, epochs=150)),
+    (REGULARISATION, "7 blocks, directed", m.NGCN(order=1, copies=2, weight_decay=5, epochs=120)),
+    (EPOCHS, "geom-cora", m.GCN(epochs=6)),
+    (EPOCHS, "geom-wisconsin", m.GraphSAGE(epochs=2)),
+    (EPOCHS, "7 blocks", m.ResGCN(hidden=16, epochs=8)),
+    (EPOCHS, "4 blocks", m.GAT(heads=1, epochs=3)),
+    (SMOOTHING, "4 blocks", m.SGC(layers=40)),
+    (SMOOTHING, "7 blocks, directed", m.SGC(layers=24)),
+    (SMOOTHING, "7 blocks", m.APPNP(layers=24, alpha=0, hidden=16, epochs=100)),
+    (SMOOTHING, "4 blocks", m.ROPTV(layers=24, hidden=16, input_dropout=0, epochs=60)),
+    (SMOOTHING, "7 blocks", m.ResGCN(layers=24, hidden=16, dropout=0, epochs=80)),
+    (VANISHING, "4 blocks", m.GCN(layers=28, epochs=80)),
+    (VANISHING, "7 blocks", faults.TinyGCN(layers=9, epochs=80)),
+    (VANISHING, "geom-wisconsin", faults.SmallMLP(layers=14, hidden=16, epochs=80)),
+    (VANISHING, "7 blocks, directed", faults.SmallResGCN(layers=12, hidden=16, epochs=60)),
+    (RANK, "7 blocks", faults.RankOneGCN(layers=7, epochs=100)),
+    (RANK, "geom-wisconsin", faults.PositiveMLP(layers=12, hidden=16, epochs=100)),
+    (RANK, "4 blocks", faults.PositiveGCN(layers=12, epochs=100)),
+    (GRAPH, "geom-cornell", m.SGC()),
+    (GRAPH, "5 blocks, rewired", m.FastGCN()),
+    (GRAPH, "quadrants, rewired", m.JKNet(layers=2, hidden=16, dropout=0.3, epochs=150)),
+    (FEATURES, "citeseer, degree only", m.SGC()),
+    (FEATURES, "7 blocks, no signal", m.GCN()),
+    (FEATURES, "7 blocks, no signal", m.GCNII(layers=4, hidden=16, dropout=0.2, epochs=150)),
+    (OVERFITTING, "4 blocks, shuffled", m.MLP(hidden=32, epochs=150)),
+    (OVERFITTING, "cornell, shuffled", m.GraphSAGE(hidden=16)),
+    (OVERFITTING, "citeseer, shuffled", m.SGC()),
+    (None, "planetoid-cora", m.GCN()),
+    (None, "planetoid-cora", m.SGC()),
+    (None, "planetoid-cora", m.GraphSAGE()),
+    (None, "planetoid-cora", m.GAT(epochs=150)),
+    (None, "cora", m.GCN(layers=3)),
+    (None, "cora", m.GCN(hidden=64, drop_edge=0.3)),
+    (None, "cora", m.SGC(layers=8)),
+    (None, "cora", m.GCNII(layers=8, epochs=200)),
+    (None, "geom-cora", m.GCN()),
+    (None, "geom-citeseer", m.GCN()),
+    (None, CITESEER, m.ChebNet()),
+    (None, "planetoid-pubmed", m.SGC()),
+    (None, "geom-cornell", m.MLP()),
+    (None, "geom-wisconsin", m.GraphSAGE()),
+    (None, "geom-texas", m.GraphSAGE()),
+    (None, "karate", m.SGC()),
+    (None, "karate", m.APPNP()),
+    (None, "example", m.GraphSAGE()),
+    (None, "4 blocks", m.GCN()),
+    (None, "4 blocks", m.ChebNet()),
+    (None, "4 blocks", m.GCNIIStar(layers=8, hidden=32, epochs=200)),
+    (None, "4 blocks", m.IncepGCN(epochs=150)),
+    (None, "4 blocks", m.ROPTV(layers=2, input_dropout=0.2, epochs=200)),
+    (None, "7 blocks", m.FastGCN(hidden=32)),
+    (None, "7 blocks", m.NGCN(order=2, copies=2, epochs=150)),
+    (None, "7 blocks", m.ResGCN(epochs=200)),
+    (None, "7 blocks, directed", m.GCN()),
+    (None, "7 blocks, directed", m.JKNet(hidden=32, dropout=0.3, epochs=150)),
+    (None, "5 blocks, rewired", m.MLP()),
+    (None, "quadrants, rewired", m.GraphSAGE()),
 ]

@@ -138,4 +138,5 @@ def _qms(e: Evidence) -> str:
 
 def _wrong_gradient(e: Evidence) -> str:
     assert e.gradients is not None and e.gradients.mistake is not None
-    return f"The backward pass fails the gradient check. {e.gradients.mistake.hint}"
+    text = f"The backward pass fails the gradient check. {e.gradients.mistake.hint}"
+    return f"{text} {e.gradients.culprit}" if e.gradients.culprit else text

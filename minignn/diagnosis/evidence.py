@@ -30,12 +30,12 @@ class Evidence:
 
     @property
     def has_wrong_gradient(self) -> bool:
-        """A forward pass that cannot be checked, as when it overflows, does not count."""
+        """A fault of the forward pass, such as an overflow, stops the check but does not count."""
         if self.gradients is None:
             return False
-        if fault := self.gradients.fault:
-            return "backward" in fault.hint
-        return self.gradients.mistake is not None
+        fault = self.gradients.fault
+        is_in_backward = fault is not None and "backward" in fault.hint.partition(":")[0]
+        return is_in_backward or any(array.verdict == "wrong" for array in self.gradients.arrays)
 
     @property
     def original(self) -> Trial:

@@ -102,6 +102,33 @@ def test_a_forward_pass_that_cannot_be_checked_is_no_wrong_gradient():
     assert "could not confirm" in str(diagnosis)
 
 
+def test_a_backward_pass_that_raises_or_draws_anew_is_a_wrong_gradient():
+    class Raises(Plain):
+        def forward(self, params, X, P, rng=None, *, watch=ignore):
+            return X @ params["W"], lambda dlogits: {"W": X @ dlogits}
+
+    class DrawsAnew(Plain):
+        def forward(self, params, X, P, rng=None, *, watch=ignore):
+            def dropped():
+                return X if rng is None else X * (rng.random(X.shape) < 0.5)
+
+            return dropped() @ params["W"], lambda dlogits: {"W": dropped().T @ dlogits}
+
+    for model in (Raises(), DrawsAnew()):
+        assert minignn.diagnose(model, BLOCKS).causes == ["wrong gradient"]
+
+
+def test_a_forward_pass_that_needs_its_own_graph_is_no_wrong_gradient():
+    class NeedsItsNodes(Plain):
+        def forward(self, params, X, P, rng=None, *, watch=ignore):
+            logits, backward = super().forward(params, X * np.ones((240, 1), X.dtype), P)
+            return logits, backward
+
+    diagnosis = minignn.diagnose(NeedsItsNodes(), BLOCKS)
+    assert diagnosis.causes == []
+    assert "could not confirm" in str(diagnosis)
+
+
 def test_the_test_labels_change_nothing():
     data = generators.block_model(240, homophily=1 / 3, signal=3)
     labels = data.labels.copy()

@@ -1,0 +1,101 @@
+"""The graphs of benchmarks/diagnosis.py, by name."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial import KDTree
+
+from minignn.datasets import Dataset, load, stratified_split
+from minignn.datasets.generators import block_model
+from minignn.graph import from_edges
+
+EXAMPLE = Path(__file__).parent.parent / "data" / "example"
+
+
+def shuffled(data, seed=0):
+    return replace(data, labels=np.random.default_rng(seed).permutation(data.labels))
+
+
+def scaled(data, factor):
+    return replace(data, features=data.features * factor)
+
+
+def only_degree(data):
+    degree = np.diff(data.adjacency.indptr)[:, None]
+    return replace(data, features=(degree - degree.mean()) / degree.std())
+
+
+def rewired(data, seed=0):
+    """The same graph on the wrong nodes."""
+    order = np.random.default_rng(seed).permutation(data.n_nodes)
+    return replace(data, adjacency=sp.csr_array(data.adjacency[order][:, order]))
+
+
+def neighbours(n=500, signal=1.2):
+    """Points in a square, each joined to its 12 nearest. A node's class is its quadrant."""
+    rng = np.random.default_rng(7)
+    points = rng.random((n, 2))
+    _, near = KDTree(points).query(points, 13)
+    A = from_edges(np.column_stack([np.repeat(np.arange(n), 13), near.ravel()]), n)
+    labels = (points > 0.5) @ [1, 2]
+    X = signal * np.eye(4, 12)[labels] + rng.standard_normal((n, 12))
+    return Dataset(A, X.astype(np.float32), labels, [stratified_split(labels)])
+
+
+def tagged(data):
+    """Three tags for each node, which follow from its class."""
+    return replace(data, labels=(data.labels[:, None] + 1 >> np.arange(3)) & 1, class_names=())
+
+
+def directed(data):
+    """Each entry of the adjacency is kept with probability 0.7."""
+    A = data.adjacency.copy()
+    A.data = A.data * (np.random.default_rng(0).random(A.nnz) < 0.7)
+    A.eliminate_zeros()
+    return replace(data, adjacency=A)
+
+
+GRAPHS = {
+    "3 blocks": lambda: block_model(400, 3, features=32),
+    "5 blocks": lambda: block_model(500, 5, degree=12, homophily=0.7, features=24, seed=1),
+    "islands": lambda: block_model(300, 3, homophily=1.0),
+    "mixed blocks": lambda: block_model(400, 3, homophily=1 / 3, signal=3, seed=2),
+    "3 blocks, degree only": lambda: only_degree(graph("3 blocks")),
+    "5 blocks, no signal": lambda: block_model(500, 5, degree=12, features=2, signal=0, seed=3),
+    "3 blocks, shuffled": lambda: shuffled(graph("3 blocks")),
+    "3 blocks, huge": lambda: scaled(graph("3 blocks"), 1e36),
+    "wisconsin, shuffled": lambda: shuffled(graph("geom-wisconsin")),
+    "example": lambda: load(EXAMPLE / "edges.csv", nodes=EXAMPLE / "nodes.csv", label="club"),
+    "2 blocks": lambda: block_model(360, 2, degree=8, homophily=0.85, features=40, seed=11),
+    "6 blocks": lambda: block_model(600, 6, degree=14, features=48, signal=2, seed=12),
+    "6 blocks, tags": lambda: tagged(graph("6 blocks")),
+    "6 blocks, huge": lambda: scaled(graph("6 blocks"), 1e35),
+    "6 blocks, shuffled": lambda: shuffled(graph("6 blocks"), 5),
+    "6 blocks, degree only": lambda: only_degree(graph("6 blocks")),
+    "4 blocks, rewired": lambda: rewired(block_model(480, 4, signal=3.5, seed=13)),
+    "quadrants": neighbours,
+    "quadrants, degree only": lambda: only_degree(neighbours()),
+    "cora, rewired": lambda: rewired(graph("cora")),
+    "cora, shuffled": lambda: shuffled(graph("cora"), 3),
+    "cora, degree only": lambda: only_degree(graph("cora")),
+    "texas, shuffled": lambda: shuffled(graph("geom-texas"), 4),
+    # These serve only the held-out cases.
+    "4 blocks": lambda: block_model(440, 4, degree=9, homophily=0.8, signal=1.8, seed=21),
+    "4 blocks, shuffled": lambda: shuffled(block_model(320, 4, features=80, seed=22), 6),
+    "7 blocks": lambda: block_model(560, 7, degree=16, homophily=0.75, signal=2.5, seed=23),
+    "7 blocks, directed": lambda: directed(graph("7 blocks")),
+    "7 blocks, no signal": lambda: block_model(560, 7, degree=16, features=3, signal=0, seed=24),
+    "5 blocks, rewired": lambda: rewired(block_model(450, 5, signal=4, features=20, seed=25)),
+    "quadrants, rewired": lambda: rewired(neighbours(400, signal=3.5), 2),
+    "citeseer, degree only": lambda: only_degree(graph("geom-citeseer")),
+    "cornell, shuffled": lambda: shuffled(graph("geom-cornell"), 8),
+    "citeseer, shuffled": lambda: shuffled(graph("planetoid-citeseer"), 9),
+}
+
+
+@cache
+def graph(name):
+    return GRAPHS[name]() if name in GRAPHS else load(name)

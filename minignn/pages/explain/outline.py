@@ -55,7 +55,7 @@ class Outline:
             fresh = [k for k, A in step.outputs.items() if not _are_among([A], named)]
             for run in working:
                 step.equations += source.as_equations(run.statement, fresh)
-        _leave_out_powers_of_one(step)
+        _simplify_equations(step, recorded if is_forward else recorded.call)
         if verdicts.culprit_in(step) is step:
             wiring.follow_gradients(step)
         self._seen |= set(map(id, step.outputs.values()))
@@ -89,6 +89,9 @@ class Outline:
         equations, caption = source.split_equations(source.docstring_of(back.code))
         upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
         gradients = named_gradients(back)
+        names = list(back.arguments)  # as the source has them, unless that would confuse
+        if len(names) != len(upstream) or {*names} & {f"d{k}" for k in gradients}:
+            names = [f"d{k}" for k in forward.outputs]
         skipped = [name for name, G in gradients.items() if G is None]
         caption = "It returned nothing" if back.output is None else caption
         caption = caption or " ".join(f"d{name} is not computed here." for name in skipped)
@@ -100,7 +103,7 @@ class Outline:
             partner=forward,
             equations=equations,
             caption=caption,
-            inputs=self._arrays({f"d{k}": G for k, G in zip(forward.outputs, upstream)}),  # noqa: B905
+            inputs=self._arrays(dict(zip(names, upstream, strict=False))),
             outputs=self._arrays({f"d{k}": G for k, G in gradients.items()}),
             settings=_settings(back.call, forward.inputs),
             report=self._check(back.call),
@@ -218,14 +221,20 @@ def _are_among(values: Any, others: list[Any]) -> bool:
     return all(any(A is other for other in others) for A in values if is_array(A))
 
 
-def _leave_out_powers_of_one(step: Step) -> None:
-    """With steps = 1, write "(Pᵀ)^steps dZ" as "Pᵀ dZ"."""
-    for name in [name for name, value in step.settings.items() if value == 1]:
-        power = re.compile(rf"(?:\((\w+)\)|(\w+))\^{re.escape(name)}\b")
-        if any(power.search(equation.text) for equation in step.equations):
-            step.equations = [e._replace(text=power.sub(r"\1\2", e.text)) for e in step.equations]
+def _simplify_equations(step: Step, call: Call) -> None:
+    """Leave out what plays no part in this call: a power of 1, or a bias that was not given."""
+    for name, value in call.arguments.items():
+        if step.settings.get(name) == 1:
+            pattern, kept = rf"(?:\((\w+)\)|(\w+))\^{name}\b", r"\1\2"
+        elif value is None:
+            pattern, kept = rf" \+ {name}\b|^d{name} = .*", ""
+        else:
+            continue
+        simpler = [e._replace(text=re.sub(pattern, kept, e.text)) for e in step.equations]
+        if simpler != step.equations and not any(e.is_code for e in simpler):
+            step.equations = [equation for equation in simpler if equation.text]
             if name not in step.caption:
-                del step.settings[name]
+                step.settings.pop(name, None)
 
 
 def _settings(call: Call, inputs: Arrays) -> dict[str, float]:

@@ -13,7 +13,6 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Params
 from minignn.engine import Adam
 from minignn.errors import InputError
-from minignn.gradcheck.contract import exception_fault
 from minignn.gradcheck.conventions import Misfit, call_backward
 from minignn.gradcheck.values import copy_of, is_pair, map_leaves
 from minignn.models import Watch
@@ -93,7 +92,7 @@ def _outline(
     steps = [outline.step(one, by_line=one in by_line) for one in recorded]
     if error and not any(map(culprit_in, steps)):
         raise error
-    notes = [exception_fault(error, "The backward pass").hint] if error else []
+    notes = [f"The backward pass raised {type(error).__name__}, and stops there."] if error else []
     return Recorded(steps, outline.names, notes)
 
 

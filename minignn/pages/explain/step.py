@@ -88,7 +88,7 @@ class Step:
     def alias(self, name: str, A: Dense) -> str | None:
         """Another name for one of its arrays, such as W1 for W."""
         alias = self.aliases.get(id(A))
-        return None if alias == name else alias
+        return None if alias in (name, "_") else alias
 
     def weights(self, output: str, *entry: int) -> Arrays:
         """Where an entry of an output came from: its derivative by each entry of each input."""

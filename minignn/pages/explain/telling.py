@@ -66,12 +66,14 @@ def _merit(task: Task, params: Params) -> tuple[float, ...]:
     except Exception:  # the recorded pass will show where
         return ()
     pairs = [(H, watched["dH"][l]) for l, H in watched["H"].items() if l in watched["dH"]]
+    stops = [dH[H == 0].any() for H, dH in pairs if dH.shape == H.shape]
     saturation = np.abs(np.abs(dlogits[dlogits != 0]) - 0.25).max(initial=0)
     return (
         sum(G.any() for G in grads),
-        any(dH[H == 0].any() for H, dH in pairs if dH.shape == H.shape),  # a ReLU stops a gradient
+        any(stops),  # a shut ReLU stops a gradient
         logits.all(),
         round(sum(np.mean(G > 1e-6) for G in grads), 6),  # the entries that have a gradient
+        sum(stops),
         # For the pencil's sake: no long tiny numbers, and a softmax that is not sure of itself.
         sum(np.minimum(G, 0.1).mean() / len(grads) for G in grads) - saturation / 4,
     )

@@ -42,6 +42,7 @@ def of_step(step: Step) -> Verdict | None:
             return Verdict("good", f"Checked within {call.function}")
         return Verdict("unsure", f"Not confirmed, since {call.function} is not", see=call.number)
     details = tuple(f"d{array.name}: {'; '.join(array.details)}" for array in step.report.arrays)
+    details += step.report.notes
     if step.ok:
         return Verdict("good", "Finite differences agree", details)
     return Verdict("unsure", "Finite differences cannot tell", details)
@@ -81,7 +82,7 @@ def of_walk(walk: "Walk") -> Verdict:
             f"No step here is wrong, but the full gradient check fails: {walk.unseen_mistake}",
         )
     if unsure:
-        text = f"{len(unsure)} of {len(checked)} backward calls could not be checked."
+        text = f"Finite differences cannot tell whether {unsure[0].function} is right."
         return Verdict("unsure", text, see=unsure[0].number)
     if not checked:
         return Verdict("", "There is no backward pass to check.")

@@ -96,12 +96,12 @@ def of_layer(layer: Step) -> Jacobian:
 
 
 def summed_inputs(step: Step, output: str) -> tuple[str, ...]:
-    """The fewest inputs whose entries, times their weights, add up to the output. Maybe none."""
+    """Inputs whose entries, times their weights, add up to the output: all, a few or none."""
     weights, Z = step.jacobian[output], step.outputs[output]
     sums = {k: np.tensordot(J, step.inputs[k], step.inputs[k].ndim) for k, J in weights.items()}
     # P H is as much a sum over P's entries as over H's, but we read a square matrix as the weights.
     names = sorted(sums, key=lambda k: len(set(step.inputs[k].shape)) == 1)
-    for size in sorted({1, 2, 3, len(names)} - {0}):
+    for size in (len(names), 1, 2, 3) if names else ():
         for chosen in combinations(names, size):
             if _equal(Z, sum(sums[name] for name in chosen)):
                 return chosen

@@ -58,9 +58,10 @@ function entryName(card, entry) {
 // look.cell(entry) gives an entry's extra attributes, and look.isHidden(entry) is for the quiz.
 function matrix(card, look = {}) {
   const array = arrayOf(card), columns = columnsOf(array), rows = array.text.length / columns;
+  const widest = Math.max(...array.text.map((text) => text.length));
   function cell(entry) {
     const element = html("td", { "data-entry": entry, ...look.cell?.(entry) }, "?");
-    if (look.isHidden?.(entry)) return element;
+    if (look.isHidden?.(entry)) return fill(element, { style: `min-width: ${widest}ch` }, []);
     element.textContent = minus(array.text[entry]);
     element.classList.toggle("zero", array.text[entry] === "0");
     element.classList.toggle("differs", Boolean(card.differs?.includes(entry)));

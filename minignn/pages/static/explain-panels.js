@@ -30,20 +30,23 @@ function markOutline(step) {
 
 // Not scrollIntoView, which would also scroll a notebook around the page.
 function scrollWithin(box, first, last = first) {
-  const top = first.offsetTop - 36, bottom = last.offsetTop + last.offsetHeight + 36;
+  const margin = 2 * first.offsetHeight;
+  const top = first.offsetTop - margin, bottom = last.offsetTop + last.offsetHeight + margin;
   box.scrollTop = Math.min(top, Math.max(box.scrollTop, bottom - box.clientHeight));
 }
 
 function drawHeading(step) {
   const { verdict, caption, settings } = step;
+  const place = `${step.direction} · ${step.number} of ${DATA.steps.length}`;
   const badge = verdict && html("span",
     { id: "verdict", class: `badge ${verdict.tone}`, title: verdict.details.join("\n") },
     { good: "✓ ", bad: "✗ " }[verdict.tone],
     verdict.see ? linkTo(verdict.see, verdict.text) : verdict.text);
-  const hints = verdict && verdict.tone !== "good" ? verdict.details.map((line) => html("p", {}, line)) : [];
+  const withCode = (line) => line.split("`").map((piece, i) => (i % 2 ? html("code", {}, piece) : piece));
+  const hints = verdict?.tone === "good" ? [] : (verdict?.details ?? []).map((line) => html("p", {}, withCode(line)));
   show("heading",
     html("div", { class: "path" },
-      html("span", { class: "direction" }, `${step.direction} · ${step.number} of ${DATA.steps.length}`),
+      html("span", { class: "direction" }, linkTo(step.number, place)),
       html("span", {},
         step.path.map((number) => [linkTo(number, STEPS[number].title), " › "]),
         html("b", {}, step.kind === "line" ? "a line of code" : step.title)),
@@ -81,6 +84,18 @@ function drawFlow(step) {
   show("flow", lanes.map(([given, results]) => lane(given.map(draw), results.map(draw))));
 }
 
+// The numbers are as large as they can be while the matrices stand in one row.
+function fitFlow(step) {
+  const flow = byId("flow");
+  const tops = () => [...flow.querySelectorAll(".matrix")].map((figure) => figure.offsetTop);
+  const isTall = [...flow.querySelectorAll("table")].some((table) => table.rows.length > 6);
+  for (const size of step.kind === "update" ? [] : isTall ? [0.85, 0.75] : [1.05, 0.95, 0.85, 0.75]) {
+    flow.style.setProperty("--digits", `${size}rem`);
+    if (new Set(tops()).size === 1) return;
+  }
+  flow.style.removeProperty("--digits");
+}
+
 function drawTrace(step) {
   const quiz = [
     "Work the result out, then click an entry to check it. ",
@@ -105,7 +120,7 @@ function drawPicture(step) {
     card && html("div", {}, `Each ${arrayOf(card).edges ? "edge" : "node"} shows its row of`,
       cardsOf(step).filter(isOnGraph).map(button)),
     card && html("div", {}, swatch(-1), "negative ", swatch(1), "positive"),
-    picture.isDirected && html("div", {}, "A node gathers along its incoming grey arrows."));
+    picture.isDirected && html("div", {}, "Features flow along the grey arrows, and gradients against them."));
 }
 
 function drawBeside(step) {

@@ -36,6 +36,7 @@ function go(number) {
   byId("over").disabled = !passingOver(1);
   for (const draw of [markOutline, drawHeading, drawBeside, drawSource]) draw(step);
   drawNumbers();
+  fitFlow(step);
   // A notebook's frame has no address of its own.
   if (location.protocol !== "about:") history.replaceState(null, "", `#step-${number}`);
 }
@@ -101,6 +102,7 @@ addEventListener("click", (event) => {
   go(Number(link.dataset.step));
 });
 const linkedStep = () => STEPS[location.hash.match(/^#step-(\d+)$/)?.[1]]?.number;
+addEventListener("resize", () => fitFlow(state.step));
 addEventListener("hashchange", () => go(linkedStep()));
 byId("previous").onclick = () => KEYS.arrowleft(false);
 byId("next").onclick = () => KEYS.arrowright(false);

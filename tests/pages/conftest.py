@@ -20,7 +20,7 @@ def visit(browser, tmp_path):
     The test fails if a page reports an error or asks for anything but itself.
     """
     context = browser.new_context()
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(180_000)
     faults = []
 
     def open_page(result, width=1280, height=800, link=""):

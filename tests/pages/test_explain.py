@@ -155,6 +155,15 @@ def test_every_model_is_confirmed_down_to_every_parameter(name, training):
     assert len(walk.html().encode()) < 2_000_000
 
 
+def test_equations_come_from_docstrings_less_what_plays_no_part():
+    def written(name, direction):
+        return [equation.text for equation in explained("gcn").find(name, direction).equations]
+
+    assert written("propagate", "backward") == ["dH = Pᵀ dZ"]
+    assert written("linear", "forward") == ["Z = H W"]
+    assert written("linear", "backward") == ["dH = dZ Wᵀ", "dW = Hᵀ dZ"]
+
+
 def test_ista_is_a_step_of_gradient_descent_and_a_threshold():
     walk = explain(ista)
     X, Y, B = (walk.pages[0].inputs[name] for name in "XYB")

@@ -139,7 +139,7 @@ def test_a_wrong_model_opens_at_its_mistake(visit):
     walk = explain(students.ForgetsTheTranspose())
     tab, step = visit(walk), walk.find("smooth", "backward")
     assert number_of(tab) == step.number
-    assert step.report.mistake.hint in tab.inner_text("#hint")
+    assert step.report.mistake.hint.replace("`", "") in tab.inner_text("#hint")
     P, dZ = step.kept["P"], step.inputs["dZ"]
     for name, G in {"dH": P @ dZ, "finite differences": P.T @ dZ}.items():
         assert numbers_in(tab, cells(name)) == pytest.approx(G.ravel(), rel=5e-3, abs=1e-7)

@@ -69,7 +69,7 @@ def graph_of(arrays: tuple[Any, ...], labels: Any) -> Example:
         return from_dataset(arrays[0])
     if len(arrays) > 2 or np.ndim(arrays[0]) != 2:
         raise InputError("after a model, give a Dataset, or an adjacency matrix A and features X")
-    return from_arrays(*arrays, labels=labels)
+    return from_arrays(arrays[0], arrays[1] if arrays[1:] else None, labels)
 
 
 def graph_among(arguments: dict[str, Any]) -> Example | None:
@@ -84,7 +84,7 @@ def graph_among(arguments: dict[str, Any]) -> Example | None:
     return None
 
 
-def from_arrays(A: Any, X: Any = None, labels: Any = None) -> Example:
+def from_arrays(A: Any, X: Any, labels: Any) -> Example:
     """A user's graph. What is left out is made up."""
     n, notes = np.shape(A)[0], []
     if X is None:
@@ -129,7 +129,7 @@ def from_dataset(data: Dataset) -> Example:
         labels, names = _fewer_classes(labels, names)
         notes.append(f"Of {n_classes:,} classes, {len(names)} are kept.")
     A = data.adjacency[nodes][:, nodes].astype(np.float64)
-    return Example(A, X, labels, names, [data.node_ids[i] for i in nodes], notes=notes)
+    return Example(A, X, labels, names, [data.node_ids[i] for i in nodes.tolist()], notes=notes)
 
 
 def _fewer_classes(labels: Dense, names: list[str]) -> tuple[Dense, list[str]]:

@@ -114,7 +114,7 @@ class Tracer:
 
 def _arrays_among(variables: dict[str, Any]) -> dict[str, Any]:
     """The arrays, with those in a dict or a list, such as `grads`, under their keys."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, dict | list):
             items = value.items() if isinstance(value, dict) else enumerate(value)

@@ -1,8 +1,6 @@
 """Arrange a recorded pass as a tree of named steps: model, layer, op and line."""
 
 import ast
-import inspect
-import re
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -16,8 +14,15 @@ from minignn.gradcheck.calls import check_call, expected_gradients, named_gradie
 from minignn.gradcheck.recording import BackwardCall, Call
 from minignn.gradcheck.values import is_array, same
 from minignn.pages.explain import layers, source, verdicts, weights, wiring
+from minignn.pages.explain.equations import (
+    as_equations,
+    docstring_of,
+    docstring_of_class,
+    name_of_output,
+    simplified,
+    split_equations,
+)
 from minignn.pages.explain.lines import Run, Tracer
-from minignn.pages.explain.source import Equation
 from minignn.pages.explain.step import Arrays, Step, as_array, flatten, is_value
 
 MOST_MEASURED = 500  # entries of a right op's gradients, for which the page shows the evidence
@@ -54,8 +59,11 @@ class Outline:
             named = list(self._arrays(recorded.variables).values())
             fresh = [k for k, A in step.outputs.items() if not _are_among([A], named)]
             for run in working:
-                step.equations += source.as_equations(run.statement, fresh)
-        _simplify_equations(step, recorded if is_forward else recorded.call)
+                step.equations += as_equations(run.statement, fresh)
+        for name, value in (recorded if is_forward else recorded.call).arguments.items():
+            before, step.equations = step.equations, simplified(step.equations, name, value)
+            if step.equations != before and name not in step.caption:
+                step.settings.pop(name, None)
         if verdicts.culprit_in(step) is step:
             wiring.follow_gradients(step)
         self._seen |= set(map(id, step.outputs.values()))
@@ -63,12 +71,12 @@ class Outline:
 
     def _forward_step(self, call: Call) -> Step:
         is_model = call.code.co_name == "forward" and "self" in call.arguments
-        docstring = is_model and _docstring_of_class(call.arguments["self"])
-        equations, caption = source.split_equations(docstring or source.docstring_of(call.code))
+        docstring = is_model and docstring_of_class(call.arguments["self"])
+        equations, caption = split_equations(docstring or docstring_of(call.code))
         given = flatten(call.arguments)
         differentiated = [named_gradients(back) for back in call.backward_calls]
         inputs = {k: v for k, v in given.items() if is_array(v) or k in chain(*differentiated)}
-        name = _name_of_output(call, [] if is_model else equations)
+        name = name_of_output(call, [] if is_model else equations)
         step = self._forward[call] = Step(
             kind="call",
             direction="forward",
@@ -86,7 +94,7 @@ class Outline:
 
     def _backward_step(self, back: BackwardCall) -> Step:
         forward = self._forward[back.call]
-        equations, caption = source.split_equations(source.docstring_of(back.code))
+        equations, caption = split_equations(docstring_of(back.code))
         upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
         gradients = named_gradients(back)
         names = list(back.arguments)  # as the source has them, unless that would confuse
@@ -175,7 +183,7 @@ class Outline:
             return []  # the start of a sum is no step
         read = {k: A for k, A in run.read.items() if is_array(A)}
         results = {f"{k} of {call.function}": A for call in calls for k, A in call.outputs.items()}
-        equations = source.as_equations(run.statement, list(new))
+        equations = as_equations(run.statement, list(new))
         line = Step(
             kind="line",
             direction=step.direction,
@@ -221,22 +229,6 @@ def _are_among(values: Any, others: list[Any]) -> bool:
     return all(any(A is other for other in others) for A in values if is_array(A))
 
 
-def _simplify_equations(step: Step, call: Call) -> None:
-    """Leave out what plays no part in this call: a power of 1, or a bias that was not given."""
-    for name, value in call.arguments.items():
-        if step.settings.get(name) == 1:
-            pattern, kept = rf"(?:\((\w+)\)|(\w+))\^{name}\b", r"\1\2"
-        elif value is None:
-            pattern, kept = rf" \+ {name}\b|^d{name} = .*", ""
-        else:
-            continue
-        simpler = [e._replace(text=re.sub(pattern, kept, e.text)) for e in step.equations]
-        if simpler != step.equations and not any(e.is_code for e in simpler):
-            step.equations = [equation for equation in simpler if equation.text]
-            if name not in step.caption:
-                step.settings.pop(name, None)
-
-
 def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
     given = flatten(call.arguments)
     unused = ["rate"] if "rng" in given and given["rng"] is None else []  # dropout is off
@@ -246,19 +238,3 @@ def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
 def _numbers(values: dict[str, Any]) -> dict[str, float]:
     numbers = {k: v for k, v in values.items() if isinstance(v, Real) and not isinstance(v, bool)}
     return {name: float(value) for name, value in numbers.items()}
-
-
-def _name_of_output(call: Call, equations: list[Equation]) -> str:
-    """As `backward` names it, or else the formula, or else the code."""
-    names = chain(
-        (k[1:] for back in call.backward_calls for k in back.arguments if k.startswith("d")),
-        (equation.text.partition(" = ")[0] for equation in equations[:1]),
-        (name for name, A in call.variables.items() if A is call.output),
-    )
-    return next((n for n in names if n.isidentifier() and n not in call.arguments), "output")
-
-
-def _docstring_of_class(model: Any) -> str:
-    """A dataclass with no docstring gets its signature as one, which is no use here."""
-    docstring = inspect.cleandoc(type(model).__doc__ or "")
-    return "" if docstring.startswith(f"{type(model).__name__}(") else docstring

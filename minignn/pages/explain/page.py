@@ -27,11 +27,12 @@ def data_of(walk: "Walk") -> dict[str, Any]:
     for step in walk.pages:
         key, sources[key] = _source(step)
         steps.append(_step(step, arrays) | {"source": key})
-    sides = [[s for s in walk.outline if (s.direction == "forward") == way] for way in (1, 0)]
+    down = [step for step in walk.outline if step.direction == "forward"]
+    up = [step for step in walk.outline if step.direction != "forward"]
     return {
         "start": walk.start.number,
         "steps": steps,
-        "rows": _rows(*sides, depth=0),
+        "rows": _rows(down, up, depth=0),
         "arrays": arrays.shown,
         "sources": sources,
         "graph": walk.graph and _graph(walk.graph),
@@ -65,7 +66,7 @@ class _Arrays:
 
     def card(self, step: Step, name: str, A: Dense) -> dict[str, Any]:
         maker = self._makers.get(id(A)) if A is not step.outputs.get(name) else None
-        card = {"name": name, "alias": step.alias(name, A), "array": self.place(A)}
+        card: dict[str, Any] = {"name": name, "alias": step.alias(name, A), "array": self.place(A)}
         card["maker"] = maker if maker != step.number else None
         if name in step.measured:
             card["measured"] = self.place(step.measured[name], like=A)

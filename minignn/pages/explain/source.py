@@ -1,4 +1,4 @@
-"""Read a function's statements, comments and equation from its source."""
+"""Read a function's statements and comments from its source."""
 
 import ast
 import inspect
@@ -7,15 +7,6 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from types import CodeType
-from typing import NamedTuple
-
-_STARTS_A_FORMULA = re.compile(r"(\[.*?\]|[^\s,:]+) [=←] ")  # "Z = ", "H ← " or "[A, B] = "
-_ENDS_A_FORMULA = re.compile(r": |(?<!\.)\.( |$)|, (?!and )(?=`|[a-z]{2,} [^()]*(\(|$))|$")
-
-
-class Equation(NamedTuple):
-    text: str
-    is_code: bool = False  # a line of Python, for want of a formula
 
 
 @dataclass
@@ -82,17 +73,6 @@ def bare(node: ast.expr) -> str:
     return text[1:-1] if isinstance(node, ast.Tuple) else text
 
 
-def as_equations(statement: Statement, results: list[str]) -> list[Equation]:
-    """A line of code, with the names of its results in front where it gives them none."""
-    node, formulas = statement.node, statement.returned
-    if isinstance(node, ast.Expr):
-        formulas = [node.value]
-    if formulas and len(formulas) == len(results):
-        pairs = zip(results, formulas, strict=True)
-        return [Equation(f"{name} = {bare(formula)}", is_code=True) for name, formula in pairs]
-    return [Equation(statement.text, is_code=True)]
-
-
 def statements_of(code: CodeType) -> dict[int, Statement]:
     """The statement that each line of a function's file belongs to."""
     statements = _statements("".join(linecache.getlines(code.co_filename)))
@@ -110,7 +90,7 @@ def _statements(text: str) -> dict[int, Statement]:
         tree = ast.parse(text)
     except SyntaxError:  # a notebook's cell may hold commands that are not Python
         return {}
-    statements = {}
+    statements: dict[int, Statement] = {}
     for node in ast.walk(tree):  # inner statements come later, and take over their own lines
         if isinstance(node, ast.stmt):
             body = getattr(node, "body", None)
@@ -132,24 +112,3 @@ def comment_on(code: CodeType, statement: Statement) -> str:
     """The comment that ends a statement's last line, less any shape that it begins with."""
     comment = linecache.getline(code.co_filename, statement.lines[-1]).partition("  # ")[2]
     return re.sub(r"^\([^)]*\)(: | each$|$)", "", comment.strip())
-
-
-def docstring_of(code: CodeType) -> str:
-    # From Python 3.14 on, a flag says whether the first constant is the docstring.
-    flag = getattr(inspect, "CO_HAS_DOCSTRING", code.co_flags)
-    first = code.co_consts[0] if code.co_consts and code.co_flags & flag else None
-    return first if isinstance(first, str) else ""
-
-
-def split_equations(docstring: str) -> tuple[list[Equation], str]:
-    """The formulas in a docstring's first line, and the words around them."""
-    line = re.sub(r", with (?=\w = )", "; ", docstring.strip().partition("\n")[0])
-    start = _STARTS_A_FORMULA.search(line)
-    end = start and _ENDS_A_FORMULA.search(line, start.end())
-    if not start or not end:
-        return [], line
-    before, after = line[: start.start()].strip(" :,"), line[end.end() :].strip(" .")
-    if end.group() != ", " and after[:2].islower():  # after a comma, the sentence runs on
-        after = after[0].upper() + after[1:]
-    formulas = line[start.start() : end.start()].split("; ")
-    return list(map(Equation, formulas)), " ".join(part for part in (before, after) if part)

@@ -1,6 +1,7 @@
 """Choose round parameters at which a pass has something to show at every step."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def _is_smooth(task: Task, params: Params, rng: np.random.Generator) -> bool:
     return bool(np.abs(above - 2 * at + below).max() < 1e-9)
 
 
-def _merit(task: Task, params: Params) -> tuple[float, ...]:
+def _merit(task: Task, params: Params) -> tuple[Any, ...]:
     """What we want of the parameters, with the most important first."""
     watched: dict[str, dict[int, Dense]] = {"H": {}, "dH": {}}
 
@@ -69,7 +70,7 @@ def _merit(task: Task, params: Params) -> tuple[float, ...]:
     stops = [dH[H == 0].any() for H, dH in pairs if dH.shape == H.shape]
     saturation = np.abs(np.abs(dlogits[dlogits != 0]) - 0.25).max(initial=0)
     return (
-        sum(G.any() for G in grads),
+        sum(bool(G.any()) for G in grads),
         any(stops),  # a shut ReLU stops a gradient
         logits.all(),
         round(sum(np.mean(G > 1e-6) for G in grads), 6),  # the entries that have a gradient

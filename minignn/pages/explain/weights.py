@@ -71,7 +71,7 @@ def of_line(step: Step, run: Run) -> Jacobian:
     for name, A in step.inputs.items():
         for entry in np.ndindex(A.shape) if A is run.read[name] and A.dtype.kind == "f" else ():
             change = np.zeros(A.shape)
-            change[entry] = NUDGE * max(abs(A[entry]), 1)
+            change[entry] = NUDGE * max(abs(float(A[entry])), 1)
             above, below = nudged(name, change), nudged(name, -change)
             for output, i in places.items():
                 J = jacobian[output].setdefault(name, np.zeros(again[i].shape + A.shape))

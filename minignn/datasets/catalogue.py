@@ -30,7 +30,7 @@ def load(
     source: Any,
     *,
     nodes: Any = None,
-    ends: tuple[Column, Column] | None = None,
+    ends: Sequence[Column] | None = None,
     label: Column | None = None,
     unlabelled: Sequence[str] | None = None,
     features: Sequence[Column] | None = None,

@@ -7,13 +7,13 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense, Indices, Matrix, Sparse
+from minignn.datasets.classes import read_classes
 from minignn.datasets.dataset import Dataset, with_drawn_splits
 from minignn.datasets.limits import BYTES_PER_NODE, require_memory
 from minignn.datasets.per_node import identity_features
-from minignn.datasets.readers.labels import read_classes
-from minignn.datasets.readers.words import as_word
 from minignn.datasets.recipe import Recipe
 from minignn.datasets.splits import Split, with_validation
+from minignn.datasets.words import as_word
 from minignn.errors import InputError
 from minignn.graph import from_edges
 

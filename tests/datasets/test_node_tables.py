@@ -244,6 +244,18 @@ def test_forms_of_a_vector(read, form):
 def test_a_vector_of_another_length_is_refused(read):
     with pytest.raises(InputError, match="line 3: v is not 2 numbers"):
         read(PATH, "id,v\na,[1 2]\nb,[1]\nc,[3 4]\n")
+    with pytest.raises(InputError, match="line 3: v is not 2 numbers"):
+        read(PATH, "id,v\na,[1 2]\nb,[1 inf]\nc,[3 4]\n")
     recipe = read(PATH, "id,v\na,[1 2]\nb,[1 5]\nc,[3 4]\n").recipe
     with pytest.raises(InputError, match="takes 2 numbers in v"):
         read(PATH, "id,v\na,[1 2 3]\nb,[1 5 3]\nc,[3 4 3]\n", like=recipe)
+
+
+def test_a_class_may_be_called_what_its_column_is(read):
+    data = read(PATH, ",id,spam\n0,a,spam\n1,b,Spam.\n2,c,ham\n", label="spam")
+    assert (data.node_ids, data.labels.tolist()) == (["a", "b", "c"], [1, 1, 0])
+
+
+def test_the_ids_are_wherever_the_edges_find_them(read):
+    data = read("0,1\n1,2\n", "id,days,new_id\n7001,2,1\n7002,50,2\n7003,60,0\n")
+    assert (data.node_ids, data.recipe.columns) == (["1", "2", "0"], ["days"])

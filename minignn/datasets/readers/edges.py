@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,13 @@ import numpy as np
 from minignn.arrays import Dense, Indices
 from minignn.datasets.readers.files import read_table
 from minignn.datasets.readers.table import Table, counts_rows
-from minignn.datasets.readers.words import is_number, quoted, shape, simplify
 from minignn.datasets.recipe import Choices, Column
+from minignn.datasets.words import is_number, quoted, shape, simplify
 from minignn.errors import InputError
 
 _ENDS = (
     "source/target source/destination src/dst src/dest src/tgt from/to sender/receiver "
-    "sender/recipient origin/destination citing/cited head/tail startid/endid"
+    "sender/recipient origin/destination origin/dest citing/cited head/tail startid/endid"
 )
 
 
@@ -78,9 +79,8 @@ def list_edges(table: Table, choices: Choices, known: set[str]) -> Edges:
     table.note_skips(ids)
     is_told = choices.ends or named_ends(table.names or []) or table.width == ends[1] + 1
     if not is_told and (doubt := _doubt_about_ends(edges, choices.weights)):
-        raise InputError(
-            f"{table.source} seems to {doubt}; name the ends with --source and --target"
-        )
+        remedy = "if each row is an edge, name its ends with --source and --target"
+        raise InputError(f"{table.source} seems to {doubt}; {remedy}")
     _require_sensible_ids(edges, known)
     if _is_konect(table, r"\w+\s+dynamic"):
         raise InputError(f"{table.source} adds and removes edges over time; list those that remain")
@@ -118,18 +118,23 @@ def _doubt_about_ends(edges: Edges, weights: Column | None) -> str | None:
     head = replace(table, frame=table.frame[:1000])
     b, c = set(head.text(j)), set(head.text(j + 1)) - {""}
     b_numeric, c_numeric = all(map(is_number, b)), all(map(is_number, c))
-    is_wide = not table.names and table.width > max(4, len(table) - 2)
+    is_wide = table.width > max(4, len(table) - 2)
     has_entries = table.width > 3 and all(re.fullmatch(r"1([.,]0*)?|-?0([.,].*)?", x) for x in b)
+    # A matrix has the same names on both sides, or names down the side and nothing above them.
+    side = {word.casefold() for word in head.text(0) if not is_number(word)}
+    has_sides = table.name(j).casefold() in side or side and table.names and not table.names[0]
+    if b_numeric and c_numeric and (is_wide or has_entries or has_sides):
+        return "be a matrix that is not square, or whose sides differ, and not two columns of ids"
     are_apart = not np.isin(*edges.pairs.T).any()  # no id is in both a and b
-    if b_numeric and c_numeric and (is_wide or has_entries):
-        return "be a matrix that is not square, not two columns of ids; list an edge on each line"
     if len(c) > 1 and c_numeric and counts_rows(np.nan_to_num(head.numbers(i), posinf=-1)):
         return "start with row numbers, not two columns of ids"
     if are_apart and re.fullmatch("(node|su)?id|node|name", simplify(table.name(i))):
         return "start with an id for each row, not two columns of ids"
     if are_apart and not b_numeric and not c_numeric and len(b) <= len(c):
         return "hold triples, with a relation between two columns of ids"
-    if (are_apart or not c_numeric) and not c.isdisjoint(edges.ids):
+    later = [set(head.text(k)) for k in range(j + 1, min(table.width, 12))] if are_apart else []
+    are_later_linked = any(len(one & other) > 3 for one, other in combinations(later, 2))
+    if are_later_linked or (are_apart or not c_numeric) and not c.isdisjoint(edges.ids):
         return "have more than two columns of ids"
     return None
 
@@ -141,7 +146,7 @@ def _require_sensible_ids(edges: Edges, known: set[str]) -> None:
     for i, word in enumerate(ids):
         if not word or "\n" in word:
             raise edges.error(i, "an edge needs two node ids, on one line; complete or remove it")
-        if word[0] in "([" and not re.search(r"[)\]]", word):
+        if word[0] in "([{" and not re.search(r"[^{][)\]}]", word):
             raise edges.error(i, f"{quoted(word)} opens a bracket; write two ids with no brackets")
         if word in whole:
             raise edges.error(i, f"'{word}.0' and {word!r} would be two nodes; write it one way")
@@ -149,9 +154,6 @@ def _require_sensible_ids(edges: Edges, known: set[str]) -> None:
     sizes = [[str(len(ids) - extra), str(len(table) - 1)] for extra in range(3)]
     if not table.names and len(table) > 10 and first in sizes:
         raise table.error(0, "this is an edge or the graph's size; remove it, or add a header")
-    numbers = [sum(is_number(ids[i]) for i in pair) for pair in edges.pairs[:1000].tolist()]
-    if not table.names and not known and re.fullmatch("0{2,3}2+", "".join(map(str, numbers))):
-        raise table.error(0, "names stand above numbered edges; give the header source,target")
 
 
 def _is_konect(table: Table, kind: str) -> bool:

@@ -12,8 +12,8 @@ from minignn.arrays import Dense, Indices, Matrix
 from minignn.datasets.limits import require_memory
 from minignn.datasets.readers.labels import Targets
 from minignn.datasets.readers.table import Table, counts_rows
-from minignn.datasets.readers.words import MISSING, fold, is_number, listing
 from minignn.datasets.recipe import Choices, Recipe
+from minignn.datasets.words import MISSING, fold, is_number, listing
 from minignn.errors import InputError
 
 MANY = 20  # this many columns of 0/1 are a bag of words
@@ -38,14 +38,15 @@ def choose_columns(table: Table, id_at: int, targets: Targets, choices: Choices)
         for j in taken.intersection(wanted):
             raise InputError(f"{table.name(j)} holds ids, labels or the split; it is no feature")
         return {name: values for j in wanted for name, values in _read(table, j).items()}
-    chosen, ids = {}, table.numbers(id_at)
+    chosen: Columns = {}
+    ids = pd.to_numeric(table.frame.iloc[:, id_at], errors="coerce").to_numpy(float)
     ignored: dict[str, list[str]] = {}
     for j in (j for j in range(table.width) if j not in taken):
         if table.name(j) in table.drawing or table.names and _BOOKKEEPING.search(table.names[j]):
             ignored.setdefault("ids or bookkeeping", []).append(table.name(j))
             continue
         columns = _read(table, j)
-        if reason := len(columns) == 1 and _why_not(*columns.values(), ids, labels):
+        if reason := table.name(j) in columns and _why_not(columns[table.name(j)], ids, labels):
             ignored.setdefault(reason, []).append(table.name(j))
         else:
             table.find(table.name(j))  # refuses two columns of one name
@@ -79,16 +80,20 @@ def _read(table: Table, j: int) -> Columns:
     if is_text and len(entries := _vectors(table, j)):
         return {f"{name}[{k}]": entry for k, entry in enumerate(entries)}
     values = table.numbers(j)
-    if is_text and (n_words := np.isinf(values).sum()):
-        has_digits = any(re.search(r"\d", word) for word in table.words(j)[1])
-        if n_words > np.isfinite(values).sum() or not has_digits:  # yes, no and maybe are text
-            return {name: _categories(table, j)}
-    return {name: table.finite(j, values)}
+    n_words = np.isinf(values).sum()
+    if not n_words:
+        return {name: values}
+    # A word among numbers is a slip, but yes and no beside maybe are text.
+    is_words = n_words > np.isfinite(values).sum() or not re.search(r"\d", "".join(table.text(j)))
+    return {name: _categories(table, j) if is_text and is_words else table.finite(j)}
 
 
 def _categories(table: Table, j: int) -> pd.Categorical:
     codes, words = table.words(j)
-    return pd.Categorical([None if w.casefold() in MISSING else fold(w) for w in words])[codes]
+    places, values = pd.factorize(
+        pd.Series(None if w.casefold() in MISSING else fold(w) for w in words)
+    )
+    return pd.Categorical.from_codes(places[codes], values)
 
 
 def _vectors(table: Table, j: int) -> Dense:
@@ -107,12 +112,14 @@ def _vectors(table: Table, j: int) -> Dense:
 
 
 def _entries(cell: Any) -> Dense:
+    """The finite or missing numbers that a cell lists, if it is a list."""
     if isinstance(cell, str) and _VECTOR.search(cell) and not is_number(cell):
         cell = re.sub(r"[][(),;|]", " ", cell).split()
     try:
-        return np.asarray(cell if np.ndim(cell) else [], float).ravel()
+        entries = np.asarray(cell if np.ndim(cell) else [], float).ravel()
     except (TypeError, ValueError):
         return np.empty(0)
+    return entries[~np.isinf(entries)]
 
 
 def _why_not(values: Dense | pd.Categorical, ids: Dense, labels: Indices) -> str | None:
@@ -123,7 +130,7 @@ def _why_not(values: Dense | pd.Categorical, ids: Dense, labels: Indices) -> str
         values = np.where(values.codes < 0, np.nan, values.codes)
     elif np.isnan(values).all():
         return "empty"
-    elif counts_rows(np.sort(values)) or len(values) >= 10 and np.array_equal(values, ids):
+    elif np.ptp(values) >= 9 and (counts_rows(np.sort(values)) or np.array_equal(values, ids)):
         return "ids or bookkeeping"
     # Does the class alone fix the value, on too many nodes for that to be chance?
     is_seen = (labels >= 0) & ~np.isnan(values)
@@ -138,7 +145,7 @@ def _why_not(values: Dense | pd.Categorical, ids: Dense, labels: Indices) -> str
 
 def plan_scaling(table: Table, columns: Columns, as_given: bool) -> Recipe:
     """The recipe for these columns: a bag of words first, then other numbers, then categories."""
-    texts = {n: x.categories.tolist() for n, x in columns.items() if isinstance(x, pd.Categorical)}
+    texts = {n: sorted(x.categories) for n, x in columns.items() if isinstance(x, pd.Categorical)}
     numbers = {name: x for name, x in columns.items() if name not in texts}
     words = [name for name, x in numbers.items() if ((x == 0) | (x == 1) | np.isnan(x)).all()]
     words = words if len(words) >= MANY and not as_given else []
@@ -169,9 +176,10 @@ def scale_columns(table: Table, columns: Columns, recipe: Recipe) -> Matrix:
         X[:, k], gaps = np.where(np.isnan(x), 0, x), gaps + int(np.isnan(x).sum())
     table.notes += [f"missing numbers filled in: {gaps:,}"] if gaps else []
     for name, values in recipe.categories.items():
-        if new := list(columns[name].categories.difference(values)):
+        found = pd.Categorical(columns[name])
+        if new := list(found.categories.difference(values)):
             table.notes.append(f"new values of {name}, taken as missing: {listing(new)}")
-        X[:, start : start + len(values)] = pd.get_dummies(columns[name].set_categories(values))
+        X[:, start : start + len(values)] = pd.get_dummies(found.set_categories(values))
         start += len(values)
     if not n_words:
         return np.ascontiguousarray(X)

@@ -9,7 +9,7 @@ import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice, tee
+from itertools import tee
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +18,7 @@ import pandas as pd
 
 from minignn.datasets.readers.layout import IsHeader, Layout, find_layout
 from minignn.datasets.readers.table import Table
-from minignn.datasets.readers.words import MISSING, as_word, listing
+from minignn.datasets.words import MISSING, as_word, listing
 from minignn.errors import InputError
 
 AsText = Callable[[Table], Iterable[int]]  # picks the columns in which 007 is not 7
@@ -33,9 +33,10 @@ _FORMATS = {  # what a file's name ends in, or its text starts with
     "Pajek": ("", r"(?i)(%.*\n\s*)*\*(vertices|network)\b"),
     "JSON": (".json", r'(\[\s*)?\{\s*"|\[\s*\['),
     "an adjacency list": (".adjlist", None),
-    "a NetworkX edge list": ("", r"(#.*\n|.* \{\}\r?\n)*\S+ \S+ \{'"),
+    "a NetworkX edge list": ("", r"(#.*\n|.*\{\}\r?\n)*(\S+ \S+ |([^,\t\n]+[,\t]){2})\{'"),
     "a web page or XML": ("", r"(?i)<(\?xml|!doctype|html)"),
     "Graphviz": ("", r"(strict )?(di)?graph\b[^,;\t\n]*\{"),
+    "in an unsupported graph format": (".tgf .gdf .col .gr .metis .lgl", None),
     "an archive": (".zip .tar .tgz .bz2 .xz .7z", None),
     "in a binary format": (".xls .ods .parquet .feather .npy .mat .pkl .pickle .pt .h5", None),
 }
@@ -49,6 +50,8 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
             yield file  # type: ignore[misc]
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text; unpack it, or save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise InputError(f"{path}: {error}; check that it is a table") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{path} is damaged or cut short; get it again") from None
     except OSError as error:
@@ -80,7 +83,7 @@ def read_table(
         raise InputError(f"{path} seems to be {kind}, not a table of {role}; give it as CSV")
     with opened(path) as file:
         text = _sheet(path, file, role) if kind == "Excel" else io.TextIOWrapper(file, "utf-8-sig")
-        csv.field_size_limit(2**24)  # a cell may hold a long vector
+        csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a long vector
         head, lines = tee(text)
         layout = find_layout(str(path), head, is_header, 2 if role == "edges" else 1, hashtags)
         del head  # or `tee` would keep every line for it
@@ -109,11 +112,10 @@ class _Rows(io.TextIOBase):
     """The rows of data as a file for pandas to read. It keeps the line that each came from."""
 
     def __init__(self, layout: Layout, lines: Iterator[str]) -> None:
-        self.rows, self.count = layout.body(lines), 1 + 2000 // layout.width
-        self.lines = array("q")
+        self.blocks, self.lines = filter(None, layout.blocks(lines)), array("q")
 
     def read(self, size: int | None = -1) -> str:
-        block = dict(islice(self.rows, self.count))
+        block = next(self.blocks, {})
         self.lines.extend(block)
         text = "".join(block.values())
         if "\0" in text:  # pandas would cut the cell there
@@ -122,7 +124,8 @@ class _Rows(io.TextIOBase):
 
 
 def _parse(rows: _Rows, layout: Layout, texts: set[int]) -> pd.DataFrame:
-    missing = {form(word) for word in MISSING for form in (str.lower, str.upper)} | {"NaN"}
+    seen = {cell for row in layout.sample for cell in row}
+    missing = ["", "NA", "NaN", *(cell for cell in seen if cell.casefold() in MISSING)]
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(

@@ -50,6 +50,8 @@ def square_matrix(table: Table, directed: bool) -> Edges | None:
         return None
     columns = table.names[first:] if table.names else counting
     rows = table.text(0) if first else columns
+    if rows == [name[1:] for name in columns] == [str(i + 1) for i in range(n)]:
+        columns = rows  # R calls them V1, V2, ...
     is_named = bool(first) and sorted(rows) == sorted(columns) and rows != counting[:n]
     if not is_named and (rows not in (columns, counting[:n]) or n < 3 or "" in columns):
         return None
@@ -63,7 +65,7 @@ def square_matrix(table: Table, directed: bool) -> Edges | None:
         raise InputError(f"{table.source} is a matrix with a name twice; give each node its own")
     M = M[pd.Index(rows).get_indexer(columns)] if is_named else M
     for j in np.flatnonzero(np.isinf(M).any(axis=0)):
-        table.finite(first + j)  # names the cell that is not a number
+        table.finite(first + int(j))  # names the cell that is not a number
     table.note_skips([])
     notes = [*table.notes, f"read as an adjacency matrix of {n:,} by {n:,}"]
     return _entries(sp.coo_array(M), columns, table.source, directed, notes)
@@ -99,11 +101,13 @@ def _gml(nx: Any, file: io.BytesIO) -> Any:
 
 def _pajek(nx: Any, file: io.BytesIO) -> Any:
     text = re.sub(r"(?m)^\s*%.*\n|^\s*\n", "", file.read().decode())
-    sizes = re.search(r"(?i)\*vertices\s+(\d+).*(?=\n\s*\d)", text)  # there may be a second size
+    sizes = re.search(r"(?i)\*vertices\s+(\d+).*\n(?=\s*(\*)?)", text)  # a second size may follow
     if not sizes or re.search(r"(?im)^\*(arcs|edges)list", text):
-        raise ValueError("it must list its *Vertices, and then *Edges or *Arcs")
-    G = nx.parse_pajek(text.replace(sizes[0], f"*vertices {sizes[1]}"))
-    return _with_nodes(G, int(sizes[1]))
+        raise ValueError("it must have *Vertices, and then *Edges or *Arcs")
+    n = int(sizes[1])
+    require_memory(4 * BYTES_PER_NODE * n, f"{n:,} vertices", "check that number")
+    unlisted = "".join(f"{i} {i}\n" for i in range(1, n + 1)) if sizes[2] else ""  # igraph's way
+    return _with_nodes(nx.parse_pajek(text.replace(sizes[0], f"*vertices {n}\n{unlisted}")), n)
 
 
 def _node_link(nx: Any, file: io.BytesIO) -> Any:
@@ -113,6 +117,11 @@ def _node_link(nx: Any, file: io.BytesIO) -> Any:
     edges = "links" if "links" in graph else "edges"
     G = nx.node_link_graph(graph | {"multigraph": True}, edges=edges)
     return _with_nodes(G, len(graph["nodes"]))
+
+
+def _edge_list(nx: Any, file: io.BytesIO) -> Any:
+    before = file.getvalue().partition(b"{'")[0]  # each line ends in a dict of attributes
+    return nx.read_edgelist(file, delimiter=chr(before[-1]), create_using=nx.MultiDiGraph)
 
 
 def _with_nodes(G: Any, n: int) -> Any:
@@ -128,7 +137,7 @@ PARSERS = {
     "Pajek": _pajek,
     "JSON": _node_link,
     "an adjacency list": lambda nx, file: nx.read_adjlist(file, create_using=nx.DiGraph),
-    "a NetworkX edge list": lambda nx, file: nx.read_edgelist(file, create_using=nx.MultiDiGraph),
+    "a NetworkX edge list": _edge_list,
 }
 
 

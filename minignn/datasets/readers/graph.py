@@ -17,8 +17,8 @@ from minignn.datasets.readers.files import format_of
 from minignn.datasets.readers.labels import Targets, read_targets
 from minignn.datasets.readers.nodes import id_column, join, possible_ids, read_node_table
 from minignn.datasets.readers.table import Table
-from minignn.datasets.readers.words import quoted
 from minignn.datasets.recipe import Choices
+from minignn.datasets.words import quoted
 from minignn.errors import InputError
 
 

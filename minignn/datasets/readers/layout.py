@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice, tee
+from itertools import chain, islice, repeat, tee
+from operator import itemgetter
 
-from minignn.datasets.readers.words import UNKNOWN, decimal_mark, is_number, shape
+from minignn.datasets.words import UNKNOWN, decimal_mark, is_number, shape
 from minignn.errors import InputError
 
 Row = list[str]
+Numbered = Iterable[tuple[int, str]]  # lines with their numbers
 IsHeader = Callable[[Row], bool]
 
 _SAMPLE = 60  # rows from which the layout is judged
-_BLANK = re.compile(r'[\s,;|"]*$|[\s|:]*[-=]{3}[-=\s|:+]*$')  # or a ruled line
+_BLANK = re.compile(r'[\s,;|"]*$|[\s|:]*[-=][-=\s|:+]*$')  # or a ruled line
 
 
 @dataclass(eq=False)
@@ -41,47 +43,59 @@ class Layout:
         rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
         return [cell.strip() for cell in next(rows, [])]
 
-    def records(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-        """Each row's line number and text. Blank rows are dropped, and comments are put aside."""
+    def records(self, lines: Numbered, more: Numbered = ()) -> Iterator[tuple[int, str]]:
+        """Each row's line and text, without blanks or comments. A quoted cell may take `more`."""
         comment = re.compile(r'\s*(%|//|```|"# |' + (r"#\s|##)" if self.hashtags else "#)"))
         # A remark may follow a row, but "Room # B" is one cell unless spaces separate the cells.
         remark = r"([,;\t|] *[.\d]+) +# [^,;\t|]*$"
         remark = r'(\S)\s+#\s[^"]*$' if self.delimiter == " " else remark
-        numbered = enumerate(lines, 1)
-        for number, text in numbered:
-            if not text[0].isalnum() and (comment.match(text) or _BLANK.match(text)):
-                self.comments |= {number: text.strip()} if comment.match(text) else {}
-                continue
-            if '"' in text and text.count('"') % 2:
-                text = self._whole_row(number, chain([text], (more for _, more in numbered)))
+        for number, text in (lines := iter(lines)):
+            if text == self.header_line or not text[0].isalnum() and comment.match(text):
+                self.comments[number] = text.strip()
+            elif text.count('"') % 2:
+                yield number, self._whole_row(number, chain([(number, text)], lines, more))
             elif "#" in text and (found := re.search(remark, text)):
-                text, self.comments[number] = text[: found.end(1)] + "\n", text[found.end(1) :]
-            yield number, text
+                self.comments[number] = text[found.end(1) :]
+                yield number, text[: found.end(1)] + "\n"
+            elif text[0].isalnum() or not _BLANK.match(text):
+                yield number, text
 
-    def _whole_row(self, number: int, lines: Iterator[str]) -> str:
+    def _whole_row(self, number: int, lines: Numbered) -> str:
         """A quoted cell may run over several lines."""
         taken: Row = []
         try:
-            self.split((taken.append(line) or line for line in lines), strict=True)  # type: ignore
+            self.split((taken.append(text) or text for _, text in lines), strict=True)  # type: ignore[func-returns-value]
         except csv.Error:
             raise self.error(number, "a cell is left open; check the quotation marks") from None
         return "".join(taken)
 
-    def body(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-        """The rows of data, each with `width` cells. pandas would pad or cut others in silence."""
-        delimiter, width = self.delimiter, self.width
-        for number, text in self.records(lines):
-            if number >= self.start and text == self.header_line:
-                self.comments[number] = text
-            elif number >= self.start:
-                bare = "_".join(text.split('"')[::2]) if '"' in text else text
-                count = len(bare.split()) if delimiter == " " else bare.count(delimiter) + 1
-                yield number, text if count == width else self._evened(number, self.split([text]))
+    def blocks(self, lines: Iterable[str]) -> Iterator[dict[int, str]]:
+        """The rows of data by line, with `width` cells each: pandas would pad or cut in silence."""
+        numbered = islice(enumerate(lines, 1), self.start - 1, None)
+        while block := dict(islice(numbered, 10 + 2000 // self.width)):
+            texts = block.values()  # most blocks are plain, and need no look at each line
+            text, starts = "".join(texts), "".join(map(itemgetter(0), texts))
+            is_plain = starts.isalnum() and '"' not in text and "#" not in text
+            if not is_plain or self.header_line in texts or not self._fit(texts):
+                rows = self.records(block.items(), numbered)
+                block = {number: self._evened(number, text) for number, text in rows}
+            yield block
 
-    def _evened(self, number: int, row: Row) -> str:
+    def _fit(self, texts: Iterable[str]) -> bool:
+        """Whether these rows, which quote nothing, all have `width` cells."""
+        if self.delimiter == " ":
+            return set(map(len, map(str.split, texts))) == {self.width}
+        return set(map(str.count, texts, repeat(self.delimiter))) == {self.width - 1}
+
+    def _evened(self, number: int, text: str) -> str:
+        if self._fit(["_".join(text.split('"')[::2])]):
+            return text
+        row = self.split([text])
         problem = f"{len(row)} cells where {self.width} were expected"
         if any(row[self.width :]):
             remedy = f"put quotation marks around any cell that holds {self.delimiter!r}"
+            is_ragged = len({len(other) for other in self.sample}) > 3
+            remedy = "if it is an adjacency list, end its name in .adjlist" if is_ragged else remedy
             raise self.error(number, f"{problem}; {remedy}")
         # A row may stop early only if its last cell could not have slipped from the next column.
         following = (shape(other[len(row)]) for other in self.sample if other[len(row) :])
@@ -105,12 +119,13 @@ def find_layout(
     is_tagged = (re.match(r"(?!# )([^,;\t]*[,;\t]\s*|\S+ )#\w", line) for line in head)
     hashtags = hashtags or any(islice(is_tagged, _SAMPLE))
     layout = Layout(source, _delimiter(probe, is_header, hashtags), hashtags)
-    texts = dict(islice(layout.records(lines), _SAMPLE))
+    texts = dict(islice(layout.records(enumerate(lines, 1)), _SAMPLE))
     if not texts:
         raise InputError(f"{source} has no rows but comments or blanks; check that it is the file")
 
     numbers, rows = list(texts), [layout.split([text]) for text in texts.values()]
-    if rows[1:] and len(rows[1]) == len(rows[0]) + 1 and texts[numbers[0]].count('"') > 2:
+    is_quoted = texts[numbers[0]].count('"') == 2 * len(rows[0]) > 2
+    if is_quoted and {len(row) for row in rows[1:]} == {len(rows[0]) + 1}:
         rows[0].insert(0, "")  # R quotes its header, and gives the row names none
     top, layout.width = _top_row(rows, is_header, layout.delimiter)
     layout.skipped = dict(zip(numbers[:top], rows, strict=False))
@@ -121,7 +136,8 @@ def find_layout(
         if not is_header(rows[top]):
             layout.skipped[layout.start] = rows[top]
         layout.header = layout.padded(layout.sample.pop(0))
-        layout.header_line, layout.start = texts[layout.start], layout.start + 1
+        layout.header_line = texts[layout.start]
+        layout.start += layout.header_line.rstrip().count("\n") + 1
     elif len(commented) == layout.width and is_header(commented):
         layout.header = commented
 
@@ -135,9 +151,9 @@ def _delimiter(lines: Iterator[str], is_header: IsHeader, hashtags: bool) -> str
     """The separator that gives a known header, or else the most regular rows."""
     scores = {}
     for delimiter, copy in zip(" \t;,|", tee(lines, 5), strict=True):
-        layout, texts, rows = Layout("", delimiter, hashtags), [], []
+        layout, texts, rows = Layout("", delimiter, hashtags), Row(), []
         with suppress(InputError):  # the quotation marks may make no sense with this separator
-            texts.extend(text for _, text in islice(layout.records(copy), _SAMPLE))
+            texts.extend(text for _, text in islice(layout.records(enumerate(copy)), _SAMPLE))
         for text in texts:
             with suppress(csv.Error):
                 rows.append(layout.split([text], strict=True))
@@ -164,7 +180,8 @@ def _top_row(rows: list[Row], is_header: IsHeader, delimiter: str) -> tuple[int,
         filled = sum(map(bool, row))
         fits = len(row) == usual or any(len(later) == len(row) for later in rows[i + 1 :])
         if is_header(row) and (filled > 1 or usual == 1) and (fits or delimiter != " "):
-            headers.append((fits, filled, not row[0].endswith(":"), -i))  # "Name:" is a detail
+            # The first of the likeliest wins. A row such as "Name:,My study,," is only a detail.
+            headers.append((fits, 2 * filled > len(row), not row[0].endswith(":"), -i))
         elif is_number(row[0]) or fits and (filled > 1 or usual == 1):
             others.append(i)
     if headers:

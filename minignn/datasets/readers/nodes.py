@@ -11,8 +11,8 @@ from minignn.arrays import Indices
 from minignn.datasets.readers.edges import Edges
 from minignn.datasets.readers.files import read_table
 from minignn.datasets.readers.table import Table
-from minignn.datasets.readers.words import MISSING, is_number, quoted, shape, simplify
 from minignn.datasets.recipe import Choices
+from minignn.datasets.words import MISSING, is_number, quoted, shape, simplify
 from minignn.errors import InputError
 
 _ID_NAMES = ("id", "nodeid", "node", "vertex", "name", "nodename")
@@ -30,7 +30,7 @@ def read_node_table(source: Any, choices: Choices, hashtags: bool) -> Table:
         return is_named or simplify(row[0]) in _ID_NAMES or "nodeid" in map(simplify, row[:9])
 
     def as_text(first_rows: Table) -> list[int]:
-        columns = [0, 1, *_named_ids(first_rows)]
+        columns = _likely_ids(first_rows)
         with suppress(InputError):  # the header may not be known yet
             columns += [] if label is None else [first_rows.find(label)]
         return columns
@@ -41,15 +41,17 @@ def read_node_table(source: Any, choices: Choices, hashtags: bool) -> Table:
     return table
 
 
-def _named_ids(table: Table) -> list[int]:
+def _likely_ids(table: Table) -> list[int]:
+    """The columns that may be the ids, the likeliest first. An index counts rows, so it is last."""
     names = [simplify(name) for name in table.names or []]
-    return [names.index(name) for name in _ID_NAMES if name in names]
+    has_index = len(names) > 1 and names[0] in ("", "unnamed0", "index")
+    named = [names.index(name) for name in _ID_NAMES if name in names]
+    return list(dict.fromkeys([*named, int(has_index), 0]))
 
 
 def possible_ids(table: Table) -> set[str]:
     """The cells that may be ids. The first row is left out while it may yet prove a header."""
-    columns = {0, min(1, table.width - 1), *_named_ids(table)}
-    return {word for j in columns for word in table.text(j)[not table.names :]}
+    return {word for j in _likely_ids(table) for word in table.text(j)[not table.names :]}
 
 
 def id_column(table: Table, edge_ids: list[str]) -> int:
@@ -57,15 +59,17 @@ def id_column(table: Table, edge_ids: list[str]) -> int:
     linked = set(edge_ids)
     if not table.names and len(table) > 1 and _has_header(table, linked):
         table.take_header()
-    named = _named_ids(table)
-    has_index = bool(table.names and re.fullmatch(r"(unnamed0|index)?", simplify(table.names[0])))
-    # A row counter holds the ids 0 to n - 1 by accident, so it comes last.
-    columns = [*named, min(int(has_index), table.width - 1), 0]
-    found = {j: len(linked.intersection(table.words(j)[1])) for j in columns}
-    if has_index and named and 2 * found[named[0]] > min(len(linked), len(table)):
-        return named[0]  # a row may be missing, which the index must not hide
-    best = max(columns, key=found.__getitem__)
-    return best if found[best] or table.width == 1 or linked.isdisjoint(table.text(1)) else 1
+    for columns in (_likely_ids(table), range(table.width)):
+        found = {j: len(linked.intersection(table.words(j)[1])) for j in columns}
+        first, best = columns[0], max(found, key=found.__getitem__)
+        # An index holds 0 to n - 1 by accident, and must not hide that a row is missing.
+        is_named = simplify(table.name(first)) in _ID_NAMES
+        if found[best]:
+            return first if is_named and best == 0 and 2 * found[first] > found[0] else best
+    problem = f"has no column with the edges' ids, such as {quoted(edge_ids[0])}"
+    raise InputError(
+        f"{table.source} {problem}; write the ids alike in both, in a column called id"
+    )
 
 
 def _has_header(table: Table, linked: set[str]) -> bool:
@@ -96,7 +100,7 @@ def join(edges: Edges, table: Table, id_at: int) -> tuple[list[str], Indices]:
         if _loosely(name) in unlinked or 2 * len(unlinked) > len(ids):
             other = unlinked.get(_loosely(name)) or next(iter(unlinked.values()))
             problem = f"the id {quoted(name)} is not in {table.source}, which has {quoted(other)}"
-            raise edges.error(i, f"{problem}; write the ids alike in both")
+            raise edges.error(int(i), f"{problem}; write the ids alike in both")
     if all(map(str.isdecimal, lacking)):  # numbers are sorted, and names are not
         order = np.argsort(lacking.astype(float), kind="stable")
         new, lacking = new[order], lacking[order]

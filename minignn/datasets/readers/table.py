@@ -10,8 +10,8 @@ import pandas as pd
 
 from minignn.arrays import Dense, Indices
 from minignn.datasets.readers.layout import Layout
-from minignn.datasets.readers.words import NUMBER, UNKNOWN, as_word, decimal_mark, listing, quoted
 from minignn.datasets.recipe import Column
+from minignn.datasets.words import NUMBER, UNKNOWN, as_word, decimal_mark, listing, quoted
 from minignn.errors import InputError, unknown
 
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -35,7 +35,7 @@ class Table:
         """Without the empty columns that spreadsheets leave at the sides."""
         names, kept = layout.header or [""] * layout.width, list(range(layout.width))
         for side in (0, -1):
-            while kept[1:] and not names[j := kept[side]] and frame[j].dropna().eq("").all():
+            while kept[1:] and not names[j := kept[side]] and all(map(_is_empty, frame[j])):
                 kept.pop(side)
         frame = frame.iloc[:, kept[0] : kept[-1] + 1]
         return cls(layout.source, frame, layout.header and [names[j] for j in kept], layout, "line")
@@ -130,9 +130,9 @@ class Table:
         values[fits] = pd.to_numeric(plain, errors="coerce").fillna(np.inf)
         return np.asarray(values / np.where(words.str.contains("%"), 100, 1))[codes]
 
-    def finite(self, j: int, values: Dense | None = None) -> Dense:
+    def finite(self, j: int) -> Dense:
         """Column j, which must hold numbers, though some may be missing."""
-        values = self.numbers(j) if values is None else values
+        values = self.numbers(j)
         for row in np.flatnonzero(np.isinf(values))[:1]:
             problem = f"{quoted(self.text(j)[row])} in {self.name(j)} is not a finite number"
             raise self.error(row, f"{problem}; correct it, or choose other columns")
@@ -159,6 +159,10 @@ class Table:
             lines += [line] if line >= layout.start or is_row and not self.names else []
         if lines:
             notes.append(f"{self.source}: comments or headers skipped on line {listing(lines)}")
+
+
+def _is_empty(cell: object) -> bool:
+    return bool(cell == "" or pd.isna(cell))
 
 
 def counts_rows(values: Dense) -> bool:

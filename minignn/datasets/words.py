@@ -33,7 +33,8 @@ def as_word(cell: object, decimal: str | None = None) -> str:
 
 
 def fold(word: str) -> str:
-    """Spam and spam are one value, but A and a may well be two."""
+    """Spam, spam and "spam." are one value, but A and a may well be two."""
+    word = unicodedata.normalize("NFKC", word).removesuffix(".")
     return word.casefold() if len(word) > 2 else word
 
 

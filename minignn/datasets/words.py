@@ -29,7 +29,8 @@ def as_word(cell: object, decimal: str | None = None) -> str:
     """Any cell as text. Text that looks the same is the same, however its accents are encoded."""
     if isinstance(cell, float):  # one missing cell makes pandas hold 1 as 1.0
         return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal or ".")
-    return unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").strip()
+    text = str(cell).strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def fold(word: str) -> str:

@@ -11,7 +11,7 @@ from minignn.arrays import Dense, Indices
 from minignn.datasets.readers.files import read_table
 from minignn.datasets.readers.table import Table, counts_rows
 from minignn.datasets.recipe import Choices, Column
-from minignn.datasets.words import is_number, quoted, shape, simplify
+from minignn.datasets.words import is_number, listing, quoted, shape, simplify
 from minignn.errors import InputError
 
 _ENDS = (
@@ -183,7 +183,7 @@ def read_weights(edges: Edges, column: Column | None) -> tuple[Dense | None, str
             weights, name = None, "none"
         else:
             table.notes.append(f"edge weights: {table.name(j)}")
-    if ignored := [j for j in range(table.has_index, table.width) if j not in used]:
+    if ignored := [table.name(j) for j in range(table.has_index, table.width) if j not in used]:
         hint = " (--weights takes one as weights)" if column == "none" else ""
-        table.notes.append(f"edge columns ignored: {table.listing(ignored)}{hint}")
+        table.notes.append(f"edge columns ignored: {listing(ignored)}{hint}")
     return weights, name

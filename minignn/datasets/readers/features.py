@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def choose_columns(table: Table, id_at: int, targets: Targets, choices: Choices)
             raise InputError(f"{table.name(j)} holds ids, labels or the split; it is no feature")
         return {name: values for j in wanted for name, values in _read(table, j).items()}
     chosen: Columns = {}
-    ids = pd.to_numeric(table.frame.iloc[:, id_at], errors="coerce").to_numpy(float)
+    ids = pd.to_numeric(table.column(id_at), errors="coerce").to_numpy(float)
     ignored: dict[str, list[str]] = {}
     for j in (j for j in range(table.width) if j not in taken):
         if table.name(j) in table.drawing or table.names and _BOOKKEEPING.search(table.names[j]):
@@ -76,7 +77,7 @@ def columns_like(table: Table, recipe: Recipe) -> Columns:
 
 def _read(table: Table, j: int) -> Columns:
     """Column j as the entries of a vector, as numbers if most cells are, or else as categories."""
-    name, is_text = table.name(j), table.frame.iloc[:, j].dtype.kind not in "biuf"
+    name, is_text = table.name(j), table.is_text[j]
     if is_text and len(entries := _vectors(table, j)):
         return {f"{name}[{k}]": entry for k, entry in enumerate(entries)}
     values = table.numbers(j)
@@ -98,7 +99,7 @@ def _categories(table: Table, j: int) -> pd.Categorical:
 
 def _vectors(table: Table, j: int) -> Dense:
     """(k, n) if most cells of column j are lists of k numbers, and otherwise (0, n)."""
-    cells = table.frame.iloc[:, j].reset_index(drop=True).dropna()
+    cells = table.column(j).reset_index(drop=True).dropna()
     cells = cells[[not isinstance(cell, str) or cell.casefold() not in MISSING for cell in cells]]
     rows = list(map(_entries, cells)) if any(map(len, map(_entries, cells[:10]))) else [()]
     sizes = np.array(list(map(len, rows)))
@@ -132,14 +133,16 @@ def _why_not(values: Dense | pd.Categorical, ids: Dense, labels: Indices) -> str
         return "empty"
     elif np.ptp(values) >= 9 and (counts_rows(np.sort(values)) or np.array_equal(values, ids)):
         return "ids or bookkeeping"
-    # Does the class alone fix the value, on too many nodes for that to be chance?
-    is_seen = (labels >= 0) & ~np.isnan(values)
-    classes, seen = labels[is_seen], values[is_seen]
-    of_class = np.zeros(labels.max() + 1)
-    of_class[classes] = seen
-    if (of_class[classes] != seen).any() or len(seen) < max(2 * len(np.unique(classes)), 8):
-        return None
-    is_copy = len(seen) - np.unique(seen, return_counts=True)[1].max() >= 3
+    for rows in (slice(100), slice(None)):  # the first rows clear most columns
+        is_seen = (labels[rows] >= 0) & ~np.isnan(values[rows])
+        classes, seen = labels[rows][is_seen], values[rows][is_seen]
+        of_class = np.zeros(classes.max(initial=0) + 1)
+        of_class[classes] = seen
+        if (of_class[classes] != seen).any():
+            return None
+    # The class alone fixes the value. Is that on too many nodes to be chance?
+    counts = np.unique(seen, return_counts=True)[1]
+    is_copy = len(seen) >= max(2 * len(set(classes)), 8) and len(seen) - counts.max() >= 3
     return "copies of the label" if is_copy else None
 
 
@@ -165,24 +168,33 @@ def plan_scaling(table: Table, columns: Columns, as_given: bool) -> Recipe:
 
 
 def scale_columns(table: Table, columns: Columns, recipe: Recipe) -> Matrix:
-    """The features. A missing number becomes 0, which after standardising is the column's mean."""
-    start = len(recipe.columns) - len(recipe.categories)  # where the one-hot features start
-    n_words, gaps = start - len(recipe.mean), 0
-    width = start + sum(map(len, recipe.categories.values()))
-    require_memory(8 * width * len(table), f"{width:,} features", "choose fewer with --features")
-    X = np.zeros((len(table), width), np.float32, order="F")
-    for k, x in enumerate(columns[name] for name in recipe.columns[:start]):
-        x = x if k < n_words else (x - recipe.mean[k - n_words]) / recipe.scale[k - n_words]
-        X[:, k], gaps = np.where(np.isnan(x), 0, x), gaps + int(np.isnan(x).sum())
-    table.notes += [f"missing numbers filled in: {gaps:,}"] if gaps else []
+    """The features: sparse if there is a bag of words, whose rows then sum to 1."""
+    n, n_words = len(table), len(recipe.columns) - len(recipe.categories) - len(recipe.mean)
+    width = n_words + len(recipe.mean) + sum(map(len, recipe.categories.values()))
+    require_memory(8 * width * n, f"{width:,} features", "choose fewer with --features")
+    features = _each_feature(table, columns, recipe, n_words)
+    if not n_words:
+        return np.ascontiguousarray(np.fromiter(features, (np.float32, n), width).T)
+    rows, values = [], []
+    for x in features:
+        rows.append(np.flatnonzero(x != 0).astype(np.int32))
+        values.append(x[rows[-1]].astype(np.float32))
+    starts = np.cumsum([0, *map(len, rows)], dtype=sp.get_index_dtype(maxval=n * width))
+    return sp.csc_array((np.concatenate(values), np.concatenate(rows), starts), (n, width)).tocsr()
+
+
+def _each_feature(table: Table, columns: Columns, recipe: Recipe, n_words: int) -> Iterator[Dense]:
+    """A missing number becomes 0, which after standardising is the column's mean."""
+    numbers = [columns[name] for name in recipe.columns if name not in recipe.categories]
+    if gaps := sum(np.count_nonzero(np.isnan(x)) for x in numbers):
+        table.notes.append(f"missing numbers filled in: {gaps:,}")
+    norms = sum(np.fmax(abs(x), 0) for x in numbers[:n_words])
+    means = [0.0] * n_words + recipe.mean
+    scales = [np.where(norms > 0, norms, 1)] * n_words + recipe.scale
+    for x, mean, scale in zip(numbers, means, scales, strict=True):
+        yield np.where(np.isnan(x), 0, (x - mean) / scale)
     for name, values in recipe.categories.items():
         found = pd.Categorical(columns[name])
         if new := list(found.categories.difference(values)):
             table.notes.append(f"new values of {name}, taken as missing: {listing(new)}")
-        X[:, start : start + len(values)] = pd.get_dummies(found.set_categories(values))
-        start += len(values)
-    if not n_words:
-        return np.ascontiguousarray(X)
-    norms = abs(X[:, :n_words]).sum(axis=1, keepdims=True)
-    X[:, :n_words] /= np.where(norms > 0, norms, 1)
-    return sp.vstack([sp.csr_array(X[i : i + 1000]) for i in range(0, len(X), 1000)], "csr")
+        yield from (found == value for value in values)

@@ -133,7 +133,7 @@ def _parse(rows: _Rows, layout: Layout, texts: set[int]) -> pd.DataFrame:
                 sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                 decimal=layout.decimal or ".",
                 names=range(layout.width),
-                dtype=dict.fromkeys(texts, object),
+                converters=dict.fromkeys(texts, str),
                 na_values={j: missing for j in range(layout.width) if j not in texts},
                 keep_default_na=False,
                 skipinitialspace=True,

@@ -55,9 +55,8 @@ def _split_columns(table: Table, column: Column | None, taken: set[int]) -> list
     if column not in (None, "none"):
         return [table.find(column)]
     free = [j for j in range(table.width) if j not in taken]
-    is_text = [dtype.kind == "O" for dtype in table.frame.dtypes]
     named = [j for j in free if simplify(table.name(j)) == "split"]
-    for j in named or (j for j in free if is_text[j]):
+    for j in named or (j for j in free if table.is_text[j]):
         parts = {_PART_OF_WORD.get(word.casefold()) for word in table.words(j)[1]}
         if named or parts >= {0, 2} or parts - {-1} == {0, 1}:
             return [j]
@@ -78,7 +77,7 @@ def _read_split(table: Table, columns: list[int], labels: Indices) -> Split:
     for j in columns if columns[1:] else ():
         values = np.nan_to_num(table.finite(j))
         for row in np.flatnonzero((values != 0) & ((values != 1) | (part[: len(table)] >= 0)))[:1]:
-            problem = f"{table.listing(columns)} must be 0 or 1, and 1 in one of them at most"
+            problem = f"{table.name(j)} and the other masks hold 0 or 1, and 1 in one of them only"
             raise table.error(row, problem)
         part[np.flatnonzero(values)] = _mask_part(table.name(j))
     for row, word in enumerate(() if columns[1:] else table.text(columns[0])):

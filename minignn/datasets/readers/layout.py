@@ -41,7 +41,7 @@ class Layout:
         if self.delimiter == " ":
             lines = (line.strip().replace("\t", " ") for line in lines)
         rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-        return [cell.strip() for cell in next(rows, [])]
+        return list(map(str.strip, next(rows, [])))
 
     def records(self, lines: Numbered, more: Numbered = ()) -> Iterator[tuple[int, str]]:
         """Each row's line and text, without blanks or comments. A quoted cell may take `more`."""

@@ -51,8 +51,8 @@ class Table:
         """A column's name, or else its position."""
         return self.names[j] if self.names and self.names[j] else f"column {j + 1}"
 
-    def listing(self, columns: Iterable[int]) -> str:
-        return listing([self.name(j) for j in columns])
+    def column(self, j: int) -> pd.Series:
+        return self.frame.iloc[:, j]
 
     def error(self, row: int, problem: str) -> InputError:
         place = f", {self.unit} {self.frame.index[row]}" if self.unit else ""
@@ -65,6 +65,11 @@ class Table:
         """Make the first row the header, now that the rows below have shown it to be one."""
         self.layout.skipped[self.frame.index[0]] = self.layout.sample[0]
         self.names, self.frame = self.first_row(), self.frame.iloc[1:]
+
+    @cached_property
+    def is_text(self) -> list[bool]:
+        """For each column, whether pandas holds it as anything but numbers."""
+        return [dtype.kind not in "biuf" for dtype in self.frame.dtypes]
 
     @cached_property
     def places(self) -> dict[str, list[int]]:
@@ -96,11 +101,8 @@ class Table:
 
     def words(self, *columns: int) -> tuple[Indices, list[str]]:
         """Which word each cell is, row by row, and the distinct words in order of appearance."""
-        cells = np.column_stack([self.frame.iloc[:, j].to_numpy(object) for j in columns]).ravel()
-        try:
-            codes, distinct = pd.factorize(cells)
-        except TypeError:  # lists cannot be hashed
-            codes, distinct = pd.factorize(np.array(list(map(str, cells)), object))
+        cells = np.column_stack([np.asarray(self.column(j), object) for j in columns]).ravel()
+        codes, distinct = _factorize(cells)
         words = [as_word(cell, self.layout.decimal) for cell in distinct]
         words += [""] if (codes < 0).any() else []  # pandas gives a missing cell the code -1
         merged, distinct = pd.factorize(np.array(words, object))
@@ -112,10 +114,10 @@ class Table:
 
     def numbers(self, j: int) -> Dense:
         """Column j, with NaN where a number is missing and infinity where a cell is not one."""
-        column = self.frame.iloc[:, j]
-        if column.dtype.kind in "biuf":
+        if not self.is_text[j]:
+            column = self.column(j)
             is_plain = column.dtype in (np.int64, np.float64)  # these need no copy
-            return np.asarray(column if is_plain else column.to_numpy(float, na_value=np.nan))
+            return np.asarray(column.array if is_plain else column.to_numpy(float, na_value=np.nan))
         # What pandas left as text may be a spreadsheet's 1,200, $5, 12% or yes.
         codes, distinct = self.words(j)
         words = pd.Series(distinct, dtype=object).str.casefold()
@@ -159,6 +161,17 @@ class Table:
             lines += [line] if line >= layout.start or is_row and not self.names else []
         if lines:
             notes.append(f"{self.source}: comments or headers skipped on line {listing(lines)}")
+
+
+def _factorize(cells: Dense) -> tuple[Indices, Dense]:
+    if len(cells) > 2_000_000 and pd.api.types.infer_dtype(cells, skipna=False) == "string":
+        # Twice as fast. Two of a million ids share a 64-bit hash once in 30 million files.
+        codes, hashes = pd.factorize(np.fromiter(map(hash, cells), np.int64, len(cells)))
+        return codes, cells[np.searchsorted(np.maximum.accumulate(codes), np.arange(len(hashes)))]
+    try:
+        return pd.factorize(cells)  # type: ignore[no-any-return]
+    except TypeError:  # lists cannot be hashed
+        return _factorize(np.array(list(map(str, cells)), object))
 
 
 def _is_empty(cell: object) -> bool:

@@ -56,7 +56,7 @@ def _plain(word: str) -> str:
     """+1 and 1.0 as 1, since one missing label makes pandas write all the others so."""
     if not _NUMBER.fullmatch(word):
         return word
-    word = word.replace(",", ".").replace("−", "-").removeprefix("+")
+    word = fold(word).replace(",", ".").replace("−", "-").removeprefix("+")
     return str(int(float(word))) if re.search("[.eE]", word) and float(word).is_integer() else word
 
 

@@ -122,8 +122,8 @@ def _doubt_about_ends(edges: Edges, weights: Column | None) -> str | None:
     has_entries = table.width > 3 and all(re.fullmatch(r"1([.,]0*)?|-?0([.,].*)?", x) for x in b)
     # A matrix has the same names on both sides, or names down the side and nothing above them.
     side = {word.casefold() for word in head.text(0) if not is_number(word)}
-    has_sides = table.name(j).casefold() in side or side and table.names and not table.names[0]
-    if b_numeric and c_numeric and (is_wide or has_entries or has_sides):
+    has_entries |= bool(side and table.names and not table.names[0])
+    if table.name(j).casefold() in side or b_numeric and c_numeric and (is_wide or has_entries):
         return "be a matrix that is not square, or whose sides differ, and not two columns of ids"
     are_apart = not np.isin(*edges.pairs.T).any()  # no id is in both a and b
     if len(c) > 1 and c_numeric and counts_rows(np.nan_to_num(head.numbers(i), posinf=-1)):

@@ -105,10 +105,10 @@ def join(edges: Edges, table: Table, id_at: int) -> tuple[list[str], Indices]:
         order = np.argsort(lacking.astype(float), kind="stable")
         new, lacking = new[order], lacking[order]
     place[new] = len(ids) + np.arange(len(new))
-    table.note_skips([*ids, *lacking])
+    table.note_skips(all_ids := [*ids, *lacking.tolist()])
     if len(table) and new.size:
         table.notes.append(f"nodes not in {table.source}, and so unlabelled: {len(new):,}")
-    return [*ids, *lacking], place
+    return all_ids, place
 
 
 def _loosely(name: str) -> str:

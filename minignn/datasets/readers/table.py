@@ -35,7 +35,9 @@ class Table:
         """Without the empty columns that spreadsheets leave at the sides."""
         names, kept = layout.header or [""] * layout.width, list(range(layout.width))
         for side in (0, -1):
-            while kept[1:] and not names[j := kept[side]] and all(map(_is_empty, frame[j])):
+            while kept[1:] and not names[kept[side]]:
+                if any(cell != "" and pd.notna(cell) for cell in frame[kept[side]]):
+                    break
                 kept.pop(side)
         frame = frame.iloc[:, kept[0] : kept[-1] + 1]
         return cls(layout.source, frame, layout.header and [names[j] for j in kept], layout, "line")
@@ -105,6 +107,8 @@ class Table:
         codes, distinct = _factorize(cells)
         words = [as_word(cell, self.layout.decimal) for cell in distinct]
         words += [""] if (codes < 0).any() else []  # pandas gives a missing cell the code -1
+        if words == distinct.tolist():  # no two were made the same
+            return codes, words
         merged, distinct = pd.factorize(np.array(words, object))
         return merged.astype(np.int32)[codes], distinct.tolist()
 
@@ -169,13 +173,9 @@ def _factorize(cells: Dense) -> tuple[Indices, Dense]:
         codes, hashes = pd.factorize(np.fromiter(map(hash, cells), np.int64, len(cells)))
         return codes, cells[np.searchsorted(np.maximum.accumulate(codes), np.arange(len(hashes)))]
     try:
-        return pd.factorize(cells)  # type: ignore[no-any-return]
+        return pd.factorize(cells)
     except TypeError:  # lists cannot be hashed
         return _factorize(np.array(list(map(str, cells)), object))
-
-
-def _is_empty(cell: object) -> bool:
-    return bool(cell == "" or pd.isna(cell))
 
 
 def counts_rows(values: Dense) -> bool:

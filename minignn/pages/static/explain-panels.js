@@ -147,5 +147,7 @@ function drawSource(step) {
     lines.length ? listing : remark("Python has no source for this function. Put it in a file or a notebook."),
     step.site && html("p", { class: "caption" }, "Called by ", html("code", {}, step.site)));
   const marks = [...listing.querySelectorAll("mark")];
-  if (marks.length) scrollWithin(listing, marks[0], marks.at(-1));
+  if (!marks.length) return;
+  scrollWithin(listing, marks[0], marks.at(-1));
+  listing.scrollTop = [...listing.children].find((line) => line.offsetTop >= listing.scrollTop).offsetTop;
 }

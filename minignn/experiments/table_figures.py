@@ -15,16 +15,21 @@ from minignn.arrays import Dense
 from minignn.experiments.studies.study import Study
 from minignn.experiments.tables import Result, Rows, by_panel
 
-RING = {"marker": "o", "markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.4}
+RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 11,
+    "markerfacecolor": "none",
+    "markeredgewidth": 1.4,
+}
 
 
 def as_figure(study: Study, results: list[Result]) -> Figure | None:
     """Curves if the study has an x axis, and otherwise a dot a row. None if too few ran."""
     results = [result for result in results if not study.drawn or result.cell.row in study.drawn]
-    points = Counter((r.data, r.cell.quantity, r.cell.row) for r in results if r.values)
+    points = Counter((r.data, r.cell.quantity.name, r.cell.row) for r in results if r.values)
     least = 2 if study.x_axis else 1  # points that make a row worth drawing
     panels = {(data, quantity) for (data, quantity, _), count in points.items() if count >= least}
-    shown = [result for result in results if (result.data, result.cell.quantity) in panels]
+    shown = [r for r in results if (r.data, r.cell.quantity.name) in panels]
     if not shown:
         return None
     tables = by_panel(shown if study.x_axis else map(_in_a_panel_of_its_own, shown))

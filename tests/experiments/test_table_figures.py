@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from minignn.experiments.studies import STUDIES
 from minignn.experiments.studies.study import Cell, Study
 from minignn.experiments.table_figures import as_figure
 from minignn.experiments.tables import Result
@@ -64,6 +65,12 @@ def test_only_the_chosen_rows_are_drawn():
 
 def test_one_point_is_no_curve():
     assert as_figure(STUDY, results()[:1]) is None
+
+
+def test_the_degree_study_is_drawn_though_each_bin_is_read_in_its_own_way():
+    study = STUDIES["degree"]
+    figure = as_figure(study, [Result(cell, "d", [50], 0) for cell in study.cells("d")])
+    assert [len(line.get_ydata()) for line in figure.axes[0].lines] == [5] * 12
 
 
 def test_a_table_without_an_axis_has_a_dot_for_each_row_and_a_panel_for_each_graph():

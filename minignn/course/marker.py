@@ -76,7 +76,7 @@ def mark(answer: Answer | str, exercise: str | Path | None = None) -> Mark:
     details = "\n".join(result.details(with_report=True))
     colour = {"passed": "#009E73", "not started": "#888888"}.get(result.status, "#D55E00")
     html = f'<div style="border-left:4px solid {colour};padding:.5em"><b>{escape(headline)}</b>'
-    html += f'<pre style="white-space:pre-wrap">{escape(details)}</pre></div>'
+    html += f'<pre style="white-space:pre-wrap;margin:0">{escape(details)}</pre></div>'
     present(f"{headline}\n{indent(details, '    ')}".rstrip(), html=html)
     return result
 
@@ -170,7 +170,7 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
     if report.mistake is None:  # a case that sits on a kink is no evidence either way
         return Mark("passed" if report.ok else "unchecked", report=str(report))
     wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
-    hint, text = report.mistake.hint, str(report)
+    hint, text = report.mistake.hint, str(replace(report, culprits=()))
     if (culprit := report.culprit) and culprit.inner:  # the report on that call says enough
         text = f"{culprit}\n{culprit.report}"
         hint = hint if culprit.wiring else f"The mistake is in {culprit.function}. {hint}"

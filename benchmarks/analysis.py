@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, laplacian, shortest_path
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import cdist, pdist
 
@@ -41,6 +42,24 @@ def plain_silhouette(H, labels):
     return np.mean((b - a) / np.maximum(a, b))
 
 
+def plain_madgap(H, A):
+    hops, distances = shortest_path(A, unweighted=True), cdist(H, H, "cosine")
+    remote, near = hops >= 8, (hops > 0) & (hops <= 3)
+    return distances.mean(axis=1, where=remote).mean() - distances.mean(axis=1, where=near).mean()
+
+
+def plain_walk(x, P, steps):
+    for _ in range(steps):
+        x = (x + P @ x) / 2
+    return x
+
+
+def every_filter(lam):
+    for steps_filter in ("gcn", "lazy", "mixed_order", "appnp"):
+        getattr(analysis, f"{steps_filter}_filter")(lam, 64)
+    return analysis.ppnp_filter(lam), analysis.gcnii_filter(lam, [1.0] * 64)
+
+
 def calls():
     """Our calls by name, and for some of those names a peer and its call."""
     pubmed, cora = load("planetoid-pubmed"), load("cora")
@@ -51,8 +70,13 @@ def calls():
     unit = G / np.linalg.norm(G, axis=1, keepdims=True)
     collapsed = 1 + 1e-6 * H  # the slowest input: every pair is subtracted directly
     chain, few, many = random_graph_with_a_chain(), *map(small_components, (10_000, 100_000))
+    U, edges = H[:, :30].copy(), A.nonzero()
+    root = np.sqrt(A.sum(axis=1) + 1) / np.sqrt(A.nnz + len(x))  # the unit vector with P u = u
+    deep = GCNII(layers=64)
+    weights = deep.init(500, 3, rng)
 
     ours = {
+        "eigenpairs k=30, Pubmed": lambda: analysis.eigenpairs(A, 30),
         "spectrum k=30, Pubmed": lambda: analysis.spectrum(A, 30),
         "spectral_gap, Pubmed": lambda: analysis.spectral_gap(A),
         "smoothing_rate, Pubmed": lambda: analysis.smoothing_rate(A),
@@ -61,6 +85,15 @@ def calls():
         "spectral_gap, 100,000 components": lambda: analysis.spectral_gap(many),
         "spectrum, Cora": lambda: analysis.spectrum(C),
         "apply_filter, Cora": lambda: analysis.apply_filter(G, C, analysis.ppnp_filter),
+        "the six filters, 19,717 values": lambda: every_filter(x),
+        "fourier and its inverse, Pubmed": lambda: analysis.inverse_fourier(
+            analysis.fourier(H, U), U
+        ),
+        "laplacian, Pubmed": lambda: analysis.laplacian(A),
+        "components, Pubmed": lambda: analysis.components(A),
+        "largest_component, Pubmed": lambda: analysis.largest_component(A),
+        "madgap, Cora": lambda: analysis.madgap(G, C),
+        "qms_per_node, Cora": lambda: analysis.qms_per_node(G),
         "qms, Cora": lambda: analysis.qms(G),
         "mad, Cora": lambda: analysis.mad(G),
         "silhouette, Cora": lambda: analysis.silhouette(G, cora.labels),
@@ -75,13 +108,34 @@ def calls():
         "homophily, Pubmed": lambda: analysis.homophily(A, pubmed.labels),
         "accuracy_by_degree, Pubmed": lambda: analysis.accuracy_by_degree(x > 0.5, A),
         "node_errors, Pubmed, 64 steps": lambda: analysis.node_errors(x, A, 64),
+        "lazy_walk, Pubmed, 64 steps": lambda: analysis.lazy_walk(x, A, 64),
+        "stationary, Pubmed": lambda: analysis.stationary(H, A),
+        "subspace_distance, Pubmed": lambda: analysis.subspace_distance(H, A),
         "paper_bound, Pubmed": lambda: analysis.paper_bound(x, A, 64),
         "sharp_bound, Pubmed": lambda: analysis.sharp_bound(x, A, 64),
         "oono_suzuki_bound, Pubmed": lambda: analysis.oono_suzuki_bound(H, A, [H[:64]] * 16),
         "polynomial_gcnii, degree 32": lambda: analysis.polynomial_gcnii(x[:33]),
+        "in_powers_of_p, degree 32": lambda: analysis.in_powers_of_p(x[:33]),
+        "singular_values of GCNII-64": lambda: analysis.singular_values(deep, weights),
         "trace of GCNII-16, Pubmed": lambda: analysis.trace(GCNII(), pubmed),
     }
     peers = {
+        "eigenpairs k=30, Pubmed": ("eigsh", lambda: eigsh(P, 30, which="LA")),
+        "laplacian, Pubmed": ("csgraph", lambda: laplacian(A, normed=True)),
+        "components, Pubmed": ("csgraph", lambda: connected_components(A, directed=False)),
+        "madgap, Cora": ("formula", lambda: plain_madgap(G, C)),
+        "qms_per_node, Cora": ("cdist", lambda: cdist(unit, unit).mean(axis=1) / 2),
+        "homophily, Pubmed": ("formula", lambda: np.equal(*pubmed.labels[np.array(edges)]).mean()),
+        "lazy_walk, Pubmed, 64 steps": ("formula", lambda: plain_walk(x, P, 64)),
+        "stationary, Pubmed": ("formula", lambda: np.outer(root, root @ H)),
+        "subspace_distance, Pubmed": (
+            "formula",
+            lambda: np.linalg.norm(H - np.outer(root, root @ H)),
+        ),
+        "singular_values of GCNII-64": (
+            "svd",
+            lambda: [np.linalg.svd(W, compute_uv=False) for W in weights.values() if W.ndim == 2],
+        ),
         "spectrum k=30, Pubmed": ("eigsh", lambda: eigsh(P, 30, which="LA")),
         "spectral_gap, Pubmed": ("eigsh", lambda: eigsh(P, 2, which="LA")),
         "smoothing_rate, Pubmed": ("eigsh", lambda: eigsh(P, 2)),

@@ -117,7 +117,7 @@ SECOND = [
     (None, "4 blocks, rewired", m.MLP()),
 ]
 
-# These were written after the last change to the rules.
+# These were written after that. docs/diagnosis.md gives their score before any rule saw them.
 HELD_OUT = [
     (GRADIENT, "geom-cora", faults.DroppedOutput(hidden=16)),
     (GRADIENT, "7 blocks", faults.TransposedLayer(hidden=16)),

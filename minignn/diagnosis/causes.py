@@ -87,10 +87,12 @@ def _weights(e: Evidence, deep: Trial, shallow: Trial | None) -> Reasons:
     if shrunk:
         return {"vanishing signal or gradient": f"{fails} At the start, {', and '.join(shrunk)}."}
 
-    ranks = e.signals.no_edges.hidden_ranks
-    if len(ranks) and ranks[-1] < ranks.max() / 2:
-        falls = f"its effective rank falls from {ranks.max():.1f} to {ranks[-1]:.1f}"
-        return {"rank collapse": f"{fails} The signal does not vanish, but {falls}."}
+    # Training can collapse even the first layer, and then only the start shows the fall.
+    for when, trace in {"after training": e.signals.no_edges, "at the start": start}.items():
+        ranks = trace.hidden_ranks
+        if len(ranks) and ranks[-1] < ranks.max() / 2:
+            falls = f"its effective rank falls from {ranks.max():.1f} to {ranks[-1]:.1f}"
+            return {"rank collapse": f"{fails} The signal does not vanish, but {when} {falls}."}
     return {}
 
 

@@ -1,7 +1,7 @@
 """The lowest eigenvalues of the normalised Laplacian L of one large, connected graph.
 
 Lanczos iteration finds the largest eigenvalues of a matrix, so it is given one that has L's
-eigenvectors in reverse order: 2I - L, or the inverse of L.
+eigenvectors in reverse order: a power of I - L/2, or the inverse of L.
 """
 
 from collections.abc import Callable
@@ -28,12 +28,11 @@ def lowest_eigenpairs(L: Sparse, k: int, null: Dense) -> tuple[Dense, Dense]:
     `null` is the first of them: the unit vector with L null = 0.
     """
     hops = _hops_from_one_end(L)
-    flipped = 2 * sp.eye_array(L.shape[0], format="csr") - L
     # NumPy and SciPy each bring a pool of threads, and the two stall each other in this loop.
     with threadpool_limits(1):
         if hops.max() < LONG:
             with suppress(ArpackError):  # very uneven weights crowd the eigenvalues too
-                return _lanczos(L, k, null, flipped.dot, restarts=150)
+                return _lanczos(L, k, null, _lazy_steps(L), restarts=150)
         return _lanczos(L, k, null, _inverse(L, hops), restarts=None)
 
 
@@ -53,8 +52,13 @@ def _lanczos(
         def outside(x: Dense) -> Dense:
             return x - (found @ x) @ found
 
+        def step(x: Dense) -> Dense:
+            # Eigenvectors can be removed before the product or after it, so once is enough. But
+            # the inverse of L magnifies `null` enormously, so that one goes first as well.
+            return outside(product(x - (null @ x) * null))
+
         _, new = eigsh(
-            LinearOperator((n, n), lambda x: outside(product(outside(x))), dtype=float),
+            LinearOperator((n, n), step, dtype=float),
             wanted,
             which="LA",
             v0=outside(rng.standard_normal(n)),
@@ -77,6 +81,22 @@ def _lanczos(
         found, values = np.vstack([found, extra]), np.append(values, value)
     order = np.argsort(values)[:k]
     return values[order], found[order].T
+
+
+def _lazy_steps(L: Sparse) -> Product:
+    """x -> (I - L/2)^d x. A power spreads the eigenvalues, so Lanczos needs √d times fewer steps.
+
+    Each of its steps also reads about 40 dense vectors, so d makes the products cost as much.
+    """
+    lazy = sp.eye_array(L.shape[0], format="csr") - L / 2
+    d = min(max(40 * L.shape[0] // L.nnz, 1), 8)
+
+    def product(x: Dense) -> Dense:
+        for _ in range(d):
+            x = lazy @ x
+        return x
+
+    return product
 
 
 def _hops_from_one_end(L: Sparse) -> Indices:

@@ -1,7 +1,7 @@
 """The arguments that say which graph to use."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING
 
 from minignn.errors import InputError
@@ -50,7 +50,7 @@ def add_data_arguments(
     group.add_argument("--directed", action="store_true", help="keep the edges' directions")
     group.add_argument(
         "--feature-per-node",
-        action="store_true",
+        action=BooleanOptionalAction,
         help="also give each node a feature of its own; the model then suits this graph alone",
     )
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from minignn.errors import InputError
 
 if TYPE_CHECKING:
+    from minignn.datasets import Dataset
+    from minignn.experiments.choice import Choice
     from minignn.models import Model
 
 _COMMON = {
@@ -19,6 +21,9 @@ _COMMON = {
     "epochs": (int, "most epochs to train for"),
     "patience": (int, "epochs without improvement before stopping"),
 }
+# Every quick model has these. Any other setting, with no --model, is taken to be GCNII's.
+_SHARED = {"hidden", "dropout", "weight_decay", "lr", "epochs", "patience"}
+_SHARED |= {"drop_edge", "stop_on_score", "balance_classes"}
 
 
 def add_model_arguments(parser: ArgumentParser, default: str | None = "gcnii") -> None:
@@ -37,6 +42,12 @@ def add_model_arguments(parser: ArgumentParser, default: str | None = "gcnii") -
     for name, (kind, meaning) in _COMMON.items():
         option = f"--{name.replace('_', '-')}"
         group.add_argument(option, type=kind, metavar="N" if kind is int else "X", help=meaning)
+    group.add_argument(
+        "--balance-classes",
+        action="store_const",
+        const=True,
+        help="weigh every class equally in the loss, however rare it is",
+    )
     group.add_argument(
         "--set",
         action="append",
@@ -60,13 +71,55 @@ def named_model(name: str, data: str, /, **settings: Any) -> "Model":
     return preset(name.lower(), data, **settings)
 
 
+def choose_model(args: Namespace, model: "Model", data: "Dataset", runs: int = 1) -> "Choice":
+    """What `minignn train` trains. On a user's graph, trials settle what the options leave open.
+
+    `model` is `build_model(args)`. If the split was drawn, each run gets one from its own seed.
+    """
+    from minignn.datasets import with_drawn_splits
+    from minignn.experiments.choice import Choice, choose
+
+    if not data.is_user_graph:
+        return Choice(model, data)
+    if data.has_drawn_split:
+        data = with_drawn_splits(data, range(args.seed, args.seed + runs))
+    return choose(
+        data,
+        None if _leaves_model_open(args) else model,
+        feature_per_node=args.feature_per_node,
+        seed=args.seed,
+        workers=args.jobs,
+        settings=given_settings(args),
+    )
+
+
+def options_for(args: Namespace, choice: "Choice") -> str:
+    """The options to add to the user's, so as to get the chosen model and inputs with no trials."""
+    from minignn.datasets import column_features
+    from minignn.experiments.choice import QUICK
+    from minignn.models import name_of
+
+    words = [] if args.model else ["--model", name_of(choice.model)]
+    for name in QUICK if _leaves_model_open(args) else ["weight_decay"]:
+        if name not in given_settings(args) and hasattr(choice.model, name):
+            words += [f"--{name.replace('_', '-')}", str(getattr(choice.model, name))]
+    if args.feature_per_node is None and column_features(choice.data) is not None:
+        words += ["--feature-per-node" if choice.data.recipe.nodes else "--no-feature-per-node"]
+    return " ".join(words)
+
+
+def _leaves_model_open(args: Namespace) -> bool:
+    return args.model is None and given_settings(args).keys() <= _SHARED
+
+
 def model_file(args: Namespace) -> str | None:
     """The user's own file that --model names, if it does. No output may replace it."""
     return args.model.rsplit(":", 1)[0] if args.model and _is_own(args.model) else None
 
 
 def given_settings(args: Namespace) -> dict[str, Any]:
-    settings = {name: getattr(args, name) for name in _COMMON if getattr(args, name) is not None}
+    given = {name: getattr(args, name) for name in (*_COMMON, "balance_classes")}
+    settings = {name: value for name, value in given.items() if value is not None}
     for assignment in args.set:
         name, equals, text = assignment.partition("=")
         if not equals:

@@ -25,6 +25,24 @@ def score(logits: Dense, labels: Dense) -> float:
     return accuracy(logits, labels) if labels.ndim == 1 else micro_f1(logits, labels)
 
 
+def confusion(predicted: Indices, labels: Indices, n_classes: int) -> Indices:
+    """(k, k): entry [i, j] counts the nodes of class i that were given class j."""
+    counts = np.bincount(labels * n_classes + predicted, minlength=n_classes**2)
+    return counts.reshape(n_classes, n_classes)
+
+
+def recalls(counts: Indices) -> Dense:
+    """From a confusion matrix, the share of each class that was found; NaN if it has no nodes."""
+    sizes = counts.sum(axis=1)
+    return np.asarray(counts.diagonal() / np.where(sizes > 0, sizes, np.nan))
+
+
+def macro_f1(counts: Indices) -> float:
+    """From a confusion matrix, the mean F1 of the classes that occur or are predicted."""
+    totals = counts.sum(axis=0) + counts.sum(axis=1)  # 2 TP + FP + FN
+    return float(np.mean(2 * counts.diagonal()[totals > 0] / totals[totals > 0]))
+
+
 def cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
     """The softmax loss for (n,) labels, and the binary one for (n, k)."""
     loss = softmax_cross_entropy if labels.ndim == 1 else binary_cross_entropy

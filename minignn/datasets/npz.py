@@ -29,8 +29,11 @@ def read_arrays(path: Path, remedy: str, only: Container[str] | None = None) -> 
     """The arrays in an .npz file; those not among `only` are left empty. Nothing is unpickled."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            # NumPy acts on an array's header before it has met the checksum, if it ever does.
+            if only != () and arrays.zip.testzip():  # type: ignore[union-attr]
+                raise BadZipFile
             return {k: np.asarray(arrays[k] if only is None or k in only else []) for k in arrays}
-    except (BadZipFile, EOFError, ValueError, NotImplementedError, zlib.error):
+    except (BadZipFile, EOFError, ValueError, RuntimeError, zlib.error):
         raise InputError(f"{path} is damaged, or not an .npz of plain arrays; {remedy}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -183,3 +184,17 @@ def test_the_memory_estimate_is_within_a_factor_of_two(rng, name):
 def test_work_that_cannot_fit_is_refused_with_the_estimate(example):
     with pytest.raises(InputError, match=r"needs about [\d,]+ GB"):
         fit(GCNII(hidden=10**6), example)
+
+
+@pytest.mark.slow
+def test_a_flipped_bit_is_refused_or_changes_nothing(tmp_path, rng):
+    """In the zip's entry or NumPy's header of an array that is too large to read at once."""
+    before = trained(GCN(), from_arrays([(0, 1)], rng.random((9, 200)), np.arange(9) % 2))
+    save_model(path := tmp_path / "model", before)
+    whole = path.read_bytes()
+    directory = whole.index(b"PK\x01\x02")
+    for place in [*range(150), 5000, *range(directory, directory + 60)]:
+        for bit in range(8):
+            path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << bit]) + whole[place + 1 :])
+            with suppress(InputError):
+                assert (load_model(path).params["W1"] == before.params["W1"]).all()

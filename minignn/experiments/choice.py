@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,8 +24,10 @@ QUICK = {"hidden": 64, "epochs": 300, "patience": 30, "weight_decay": 5e-4}
 ON_COLUMNS = ("gcn", "appnp", "cheb", "mlp")
 ON_FEATURE_PER_NODE = ("gcn", "appnp")
 
+ADAPTED = ("weight_decay", "epochs")
 PUBLISHED_LABELS = 140  # the models' default decays were tuned with Cora's training nodes
 PER_NODE_DECAY = 0.01  # times 1 / the number of training nodes; chosen on validation nodes
+PER_NODE_EPOCHS = 600  # at least; early stopping usually ends it sooner
 
 
 class Trial(NamedTuple):
@@ -64,21 +66,21 @@ def choose(
 ) -> Choice:
     """The best of a few quick models, or else `model`, with the inputs and decay that suit `data`.
 
-    `settings` go to each of the quick models. A decay that the user has set is never changed.
+    `settings` go to each of the quick models. A setting that the user has set is never changed.
     """
     if not data.splits:
         raise InputError(
             f"{data.name} has no labels to train on; give them with --nodes and --label"
         )
     settings = settings or {}
+    left_open = [n for n in ADAPTED if n not in settings and (not model or _is_default(model, n))]
     if feature_per_node:
         data = with_feature_per_node(data)
 
     def candidates(inputs: Dataset) -> list[Job]:
         names = ON_FEATURE_PER_NODE if inputs.recipe.nodes else ON_COLUMNS
         models = [model] if model else [build(name, **QUICK | settings) for name in names]
-        if "weight_decay" not in settings and (model is None or _has_default_decay(model)):
-            models = [with_suitable_decay(each, inputs) for each in models]
+        models = [suited(each, inputs, left_open) for each in models]
         return [Job(each, inputs, seed, measures=(details, parameters)) for each in models]
 
     jobs = candidates(data)
@@ -101,24 +103,30 @@ def choose(
     return Choice(best.model, best.data, trials, notes)
 
 
-def with_suitable_decay(model: Model, data: Dataset) -> Model:
-    """The model with less weight decay, if there are many labels or a feature for each node.
+def suited(model: Model, data: Dataset, names: Iterable[str] = ADAPTED) -> Model:
+    """The model with those of its settings in `names` adapted to the labels and the inputs.
 
     The loss is a mean over the n training nodes, so a fixed prior on the weights is a decay in
-    proportion to 1 / n. A node's own weights hear from few labels, and need a far weaker prior.
+    proportion to 1 / n. A node's own weights hear from few labels, so they need a far weaker
+    prior, and more steps.
     """
-    decay = model.weight_decay  # type: ignore[attr-defined]
-    prior = PER_NODE_DECAY if data.recipe.nodes else PUBLISHED_LABELS * decay
-    suitable = float(f"{prior / len(data.splits[0].train):.0e}")  # one digit, to be typed again
+    per_node, decay = bool(data.recipe.nodes), getattr(model, "weight_decay", 0.0)
+    prior = PER_NODE_DECAY if per_node else PUBLISHED_LABELS * decay
+    rounded = float(f"{prior / len(data.splits[0].train):.0e}")  # one digit, to be typed again
+    values = {
+        "weight_decay": min(decay, rounded),
+        "epochs": max(model.epochs, PER_NODE_EPOCHS) if per_node else model.epochs,
+    }
     model = copy.copy(model)
-    object.__setattr__(model, "weight_decay", min(decay, suitable))
+    for name in names:
+        object.__setattr__(model, name, values[name])
     return model
 
 
-def _has_default_decay(model: Model) -> bool:
-    """Whether its decay is the one that a class of minignn's gave it, and not the user's own."""
-    ours = [cls for cls in type(model).__mro__ if is_ours(cls) and hasattr(cls, "weight_decay")]
-    return bool(ours) and model.weight_decay == ours[0].weight_decay  # type: ignore[attr-defined]
+def _is_default(model: Model, name: str) -> bool:
+    """Whether a setting has the value that a class of minignn's gave it, and not the user's own."""
+    ours = [cls for cls in type(model).__mro__ if is_ours(cls) and name in vars(cls)]
+    return bool(ours) and getattr(model, name) == vars(ours[0])[name]
 
 
 def parameters(run: Run, data: Dataset) -> Params:

@@ -68,6 +68,7 @@ def evidence_on(call: Call, seed: int) -> Evidence | None:
 
 
 def problem_of(call: Call) -> Problem | None:
+    """The call as a function of those arguments that have gradients, if they can be told."""
     readings = _readings(call)
     if len(readings) > 1 and (evidence := evidence_on(call, 0)):
         return evidence.problem
@@ -92,12 +93,16 @@ def _readings(call: Call) -> list[Problem]:
         choices = [positional]
     else:
         parts = returned if isinstance(returned, tuple | list) else (returned,)
-        pool = positional if len(parts) <= len(positional) else differentiable
+        # If there are more gradients than that, some are the None of an index, or for keywords.
+        arrays = [k for k, v in arguments.items() if k in differentiable or is_array(v)]
+        pools = positional, [k for k in arguments if k not in {*keyword_only, "self"}], arrays
+        pool = next((pool for pool in pools if len(pool) >= len(parts)), [])
         fits = {
             names: sum(_fits(arguments[name], G) for name, G in zip(names, parts, strict=True))
             for names in islice(combinations(pool, len(parts)), 100)
         }
-        choices = [list(names) for names, fit in fits.items() if fit == max(fits.values())][:4]
+        choices = [list(names) for names, fit in fits.items() if fit == max(fits.values())]
+        choices.sort(key=lambda names: sum(sp.issparse(arguments[name]) for name in names))
 
     def run(given: dict[str, Any]) -> Any:
         return call.run(_gathered(call, given))
@@ -108,7 +113,7 @@ def _readings(call: Call) -> list[Problem]:
             {k: arguments[k] for k in names},
             {k: v for k, v in arguments.items() if k not in names},
         )
-        for names in choices
+        for names in choices[:4]
         if names
     ]
 
@@ -124,6 +129,8 @@ def _returned(call: Call) -> Any:
 
 
 def _fits(argument: Any, G: Any) -> bool:
+    if not any(is_real(leaf) for _, leaf in leaves(argument)):
+        return G is None
     if is_array(argument) and is_array(G):
         return G.shape == argument.shape or (sp.issparse(argument) and G.shape == (argument.nnz,))
     return G is None or is_array(argument) == (is_array(G) and G.size > 1)

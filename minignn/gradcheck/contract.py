@@ -75,7 +75,7 @@ def gradient_fault(problem: Problem, name: str, G: Any) -> Mistake | None:
     if not fits and not (np.ndim(A) == 0 and G.size == 1):
         return Mistake("shape", f"Wrong shape: {G.shape} for an input of {np.shape(A)}. {_SHAPES}")
     if (bad := np.flatnonzero(~np.isfinite(problem.entries_of(G, name)))).size:
-        where = f"{name}{list(problem.index_of(name, bad[0])) or ''}"
+        where = problem.entry_name(name, bad[0])
         hint = (
             f"backward returned NaN or infinity, first at {where}: look for 0 / 0 or an overflow."
         )

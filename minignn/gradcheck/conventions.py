@@ -34,7 +34,7 @@ def as_arrays(value: Any, what: str) -> Any:
         items = [as_arrays(item, what) for item in value]
         return getattr(value, "_make", type(value))(items)
     try:
-        A = sp.csr_array(value, copy=True) if sp.issparse(value) else np.array(value)
+        A: Any = sp.csr_array(value, copy=True) if sp.issparse(value) else np.array(value)
     except ValueError:
         raise InputError(f"{what} has rows of different lengths") from None
     require_real(A, what, type(value).__name__)

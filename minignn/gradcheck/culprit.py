@@ -10,7 +10,6 @@ from minignn.gradcheck.calls import evidence_on
 from minignn.gradcheck.contract import is_checker
 from minignn.gradcheck.conventions import call_backward
 from minignn.gradcheck.evidence import DIAGNOSED, NOT_A_VERDICT, Evidence
-from minignn.gradcheck.mistakes import UNKNOWN
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.recording import Call, record
 from minignn.gradcheck.report import ArrayReport, Culprit, Mistake, Report
@@ -25,28 +24,30 @@ def check(problem: Problem, subject: str, seed: int) -> Report:
 
     outermost = _recorded(evidence.witness)
     search = _Search(seed)
-    for call in outermost.children if outermost else []:
-        search.is_wrong(call)
-    culprits = [search.blame(call, report, inner=True) for call, report in search.guilty.values()]
+    if outermost:
+        search.has_wrong_part(outermost)
+    culprits = [search.blame(call, report) for call, report in search.guilty.values()]
     # Hints on a whole deep model are slow, and the culprit's own are better.
     is_deep = len(evidence.wrong) > DIAGNOSED
     report = evidence.report(subject, DIAGNOSED if not is_deep else 0 if culprits else 2)
     if outermost and not culprits:
-        culprits = [search.blame(outermost, report, inner=False)]
+        culprits = [search.blame(outermost, report)]
     arrays = tuple(_with_hint(array, culprits) for array in report.arrays)
     return replace(report, arrays=arrays, culprits=tuple(culprits))
 
 
 def _recorded(problem: Problem) -> Call | None:
-    """The user's outermost call, with all that ran inside it, up to any exception."""
-    with np.errstate(all="ignore"), suppress(Exception):
-        upstream = problem.as_upstream(np.ones(problem.masked.size))
-    with np.errstate(all="ignore"), record() as recording, suppress(Exception):
-        _, backward = problem.fn(copy_of(problem.inputs | problem.constants))
-        call_backward(backward, upstream)
-    return next(
-        (s for s in recording.walk() if isinstance(s, Call) and not is_checker(s.file)), None
-    )
+    """The user's outermost call, with all that ran inside it; None if the forward pass raises."""
+    with np.errstate(all="ignore"):
+        try:
+            upstream = problem.as_upstream(np.ones(problem.masked.size))
+        except Exception:
+            return None
+        with record() as recording, suppress(Exception):
+            _, backward = problem.fn(copy_of(problem.inputs | problem.constants))
+            call_backward(backward, upstream)
+    calls = (step for step in recording.walk() if isinstance(step, Call))
+    return next((call for call in calls if not is_checker(call.file)), None)
 
 
 class _Search:
@@ -55,12 +56,15 @@ class _Search:
         self.guilty: dict[CodeType, tuple[Call, Report]] = {}  # the first wrong call of each
         self.right: set[Call] = set()
         self.unchecked: set[Call] = set()
+        self.caller: dict[Call, Call] = {}
 
-    def is_wrong(self, call: Call) -> bool:
+    def has_wrong_part(self, call: Call) -> bool:
+        self.caller |= dict.fromkeys(call.children, call)
+        return any([self._is_wrong(part) for part in _parts(call)])  # noqa: C419 (find them all)
+
+    def _is_wrong(self, call: Call) -> bool:
         """Check the parts first. A function with a wrong part is not to blame."""
-        if not call.backward_calls:  # it played no part in the gradient
-            return False
-        if sum(map(self.is_wrong, call.children)) or call.code in self.guilty:
+        if self.has_wrong_part(call) or call.code in self.guilty:
             return True
         try:
             evidence = evidence_on(call, self.seed)
@@ -72,36 +76,45 @@ class _Search:
         (self.right if evidence and evidence.report("").ok else self.unchecked).add(call)
         return False
 
-    def blame(self, call: Call, report: Report, *, inner: bool) -> Culprit:
-        parts = [part for part in call.children if part.backward_calls]
-        guilty = {wrong.function for wrong, _ in self.guilty.values()}
-        candidates = parts or sorted(self.right, key=lambda other: other.started)
-        right = [c.function for c in candidates if c in self.right and c.function not in guilty]
-        unchecked = [c.function for c in parts if c in self.unchecked and c.function not in right]
+    def blame(self, call: Call, report: Report) -> Culprit:
+        parts = _parts(call)
+        others = parts or _parts(self.caller.get(call, call))
+        right = [c for c in others if c in self.right and c.code not in self.guilty]
+        unchecked = [c for c in parts if c in self.unchecked and c.function not in _names(right)]
+        ran_to_its_end = report.fault is None
+        forgotten = [c for c in call.children if ran_to_its_end and c not in parts]
         own = [back.line for back in call.backward_calls if back.file == call.file]
         return Culprit(
             call.function,
             call.file,
             call.line,
             backward_line=own[0] if own and not call.delegates else None,
-            right=tuple(dict.fromkeys(right)),
-            unchecked=tuple(dict.fromkeys(unchecked)),
+            right=_names(right),
+            unchecked=_names(unchecked),
+            forgotten=_names(forgotten),
             wiring=bool(parts and right),
-            inner=inner,
+            inner=call in self.caller,
             report=report,
         )
 
 
+def _parts(call: Call) -> list[Call]:
+    """The calls inside this one that played a part in its gradient."""
+    return [part for part in call.children if part.backward_calls]
+
+
+def _names(calls: list[Call]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(call.function for call in calls))
+
+
 def _with_hint(array: ArrayReport, culprits: list[Culprit]) -> ArrayReport:
     """A wrong array that has no hint of its own is sent to the place that has."""
-    if array.verdict != "wrong" or array.mistake not in (None, UNKNOWN):
+    if array.verdict != "wrong" or (array.mistake and array.mistake.kind != "unknown"):
         return array
     if inner := [culprit for culprit in culprits if culprit.inner]:
-        names = " or ".join(f"`{culprit.function}`" for culprit in inner)
-        kind = (inner[0].report.mistake or UNKNOWN).kind if len(inner) == 1 else UNKNOWN.kind
+        names = " and ".join(f"`{culprit.function}`" for culprit in inner)
+        mistake = inner[0].report.mistake if len(inner) == 1 else None
+        kind = mistake.kind if mistake else "unknown"
         return replace(array, mistake=Mistake(kind, f"Put {names} right first: see below."))
-    later = Mistake(
-        UNKNOWN.kind,
-        "A slip spoils every gradient after it: start with the last array that is wrong.",
-    )
-    return replace(array, mistake=array.mistake or later)
+    hint = "One slip spoils every gradient that follows it. Start with the arrays that have hints."
+    return replace(array, mistake=array.mistake or Mistake("unknown", hint))

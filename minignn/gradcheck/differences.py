@@ -41,6 +41,7 @@ class Ruler:
         self.sensitivity = np.abs(self.G).max(axis=0)
         self.size = np.where(np.isfinite(self.x), np.abs(self.x), 0)
         self.scale = np.maximum(self.size, 1)
+        self.rounding: float = MARGIN  # raised if a line finds that the output moves in stairs
 
     @cached_property
     def magnitude(self) -> Dense:
@@ -74,7 +75,7 @@ class Finding(NamedTuple):
     outcome: Literal["agrees", "wrong", "kink"]
     rung: int  # where the claim was last seen to hold, or else where it is clearly wrong
     doubt: float  # the slope along v differs from the claim by no more than this
-    curves_away: bool = False  # the claim fails on longer steps only as a right one would
+    surge: float = 0  # by how much the miss then grew, if it was far faster than t
 
 
 def size(values: Dense) -> float:
@@ -92,7 +93,7 @@ class Line:
         self.least, self.total = float(self.shares.min()), float(np.hypot.reduce(self.shares))
         self.length = float((np.abs(v) / ruler.scale[entries]).max())
         input_rounding = EPS * np.hypot.reduce(ruler.sensitivity[entries] * ruler.size[entries])
-        self.rounding = MARGIN + 4 * float(input_rounding)
+        self.rounding = ruler.rounding + 4 * float(input_rounding)
         self._rungs: dict[int, Rung] = {}
 
     def at(self, k: int) -> Rung:
@@ -113,6 +114,10 @@ class Line:
 
     @cached_property
     def finding(self) -> Finding:
+        return self._climb()
+
+    def _climb(self) -> Finding:
+        """Find the highest rung at which the claim holds, up to one that would confirm it."""
         top = self.rung_for(FAR)
         if self.least > 0:
             top = min(top, math.ceil(math.log10(self.rounding / TOLERANCE / self.least) - 0.5))
@@ -140,6 +145,20 @@ class Line:
         change = self.at(k).miss + 10.0**k * self.slope
         return np.where(np.abs(change) > self.rounding, change, 0) / 10.0**k * self.ruler.unit
 
+    def narrowed(self) -> "Line":
+        """Halve a wrong line again and again, following the larger miss, down to one entry."""
+        k, line = self.finding.rung, self
+        miss = self.at(k).miss
+        while len(line.entries) > 1:
+            half = len(line.entries) // 2
+            first = Line(self.ruler, line.entries[:half], line.v[:half])
+            if size(first.at(k).miss) >= size(miss - first.at(k).miss):
+                line, miss = first, first.at(k).miss
+            else:  # misses add up, so the second half's needs no evaluation
+                line = Line(self.ruler, line.entries[half:], line.v[half:])
+                miss = miss - first.at(k).miss
+        return line
+
     def _is_quiet(self, k: int) -> bool:
         """Whether the claim holds at this rung, with no more bend than curvature explains."""
         miss, bend = map(size, self.at(k))
@@ -161,9 +180,11 @@ class Line:
             if is_slope and self._is_clean(k):
                 if not self._allow_for_stairs(k):
                     return Finding("wrong", k, miss / 10.0**k)
-                return Line.finding.func(self)
-            if miss > 40 * max(last_miss, self.allowed(k - 1)) or math.isinf(miss):
-                return held._replace(curves_away=k <= quiet + 2)
+                return self._climb()
+            if math.isinf(miss):
+                break
+            if (growth := miss / max(last_miss, self.allowed(k - 1))) > 40:
+                return held._replace(surge=growth) if k <= quiet + 2 else held
             if max(miss, bend) < 0.01 * self.least * 10.0**k:  # noisier than was measured
                 doubt = (max(miss, bend) + self.rounding) / 10.0**k
                 held = min(held, Finding("agrees", k, doubt), key=lambda one: one.doubt)
@@ -190,11 +211,8 @@ class Line:
         if k > self.rung_for(1):
             # So far out, even a gradient that is zero but for rounding makes a miss. A true
             # slope shows itself by being the same to several digits.
-            change, last = (
-                miss + 10.0**k * self.slope,
-                self.at(k - 1).miss + 10.0 ** (k - 1) * self.slope,
-            )
-            if size(change - 10 * last) >= 1e-4 * min(size(change), size(miss)):
+            change = miss + 10.0**k * self.slope
+            if size(miss - 10 * self.at(k - 1).miss) >= 1e-4 * min(size(change), size(miss)):
                 return False
             limit = 1e-4
         return size(bend) <= limit * size(miss) + self.allowed(k) or self._is_curved(k)
@@ -206,14 +224,14 @@ class Line:
         output is rough. (Past a small dead zone a wrong claim may hold too, but smoothly.)
         """
         for j in range(k + 2, self.rung_for(1e-2) + 1, 2):
-            miss = size(self.at(j).miss)
-            if miss < 0.2 * size(self.at(k).miss) * 10.0 ** (j - k):
-                steps = (i * 10.0**j / math.e * self.v for i in range(3, POINTS + 3))
+            miss, if_wrong = size(self.at(j).miss), size(self.at(k).miss) * 10.0 ** (j - k)
+            if miss < 0.2 * if_wrong:
+                steps = (point * 10.0**j * self.v for point in POINTS)
                 stair = size(
                     roughness(np.array([self.ruler.change(self.entries, s) for s in steps]))
                 )
                 if not max(0.05 * miss, self.rounding) < stair < math.inf:
                     return False
-                self.rounding = MARGIN * stair
+                self.rounding = self.ruler.rounding = MARGIN * min(stair, 0.2 * if_wrong)
                 return True
         return False

@@ -10,7 +10,7 @@ from minignn.gradcheck.contract import (
     gradient_fault,
 )
 from minignn.gradcheck.conventions import Misfit
-from minignn.gradcheck.example import show, wrong_entry
+from minignn.gradcheck.example import show
 from minignn.gradcheck.mistakes import name_mistake
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.report import ArrayReport, Mistake, Report, Verdict
@@ -101,7 +101,7 @@ class Evidence:
         if line := self.survey.wrong.get(name):
             if not diagnose:
                 return ArrayReport(name, "wrong")
-            entry = wrong_entry(line)
+            entry = int(line.narrowed().entries[0])
             example, worst = show(name, line.ruler, entry, self.rng)
             mistake = name_mistake(name, line.ruler, entry, self.rng)
             return ArrayReport(name, "wrong", worst=worst, example=example, mistake=mistake)
@@ -124,4 +124,4 @@ class Evidence:
         y = np.abs(self.problem.y())
         precision = np.median(self.survey.noise[y > 0] / y[y > 0]) if y.any() else 0
         types = [getattr(leaf, "dtype", None) for _, leaf in leaves(self.problem.output)]
-        return "float32" in map(str, types) or 1e-8 < precision < 1e-6
+        return "float32" in map(str, types) or bool(1e-8 < precision < 1e-6)

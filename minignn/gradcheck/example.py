@@ -1,29 +1,16 @@
 """Show a wrong gradient beside the right one."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense, Indices
-from minignn.gradcheck.differences import Line, Ruler, size
+from minignn.gradcheck.differences import Ruler
 from minignn.gradcheck.report import Example, Mismatch
 from minignn.gradcheck.survey import line_through
 
-_ROWS, _COLUMNS = 8, 5  # of the window onto a larger array
-
-
-def wrong_entry(line: Line) -> int:
-    """Halve a wrong line again and again, and follow the larger miss."""
-    k = line.finding.rung
-    miss = line.at(k).miss
-    while len(line.entries) > 1:
-        half = len(line.entries) // 2
-        first = Line(line.ruler, line.entries[:half], line.v[:half])
-        first_miss = first.at(k).miss
-        if size(first_miss) >= size(miss - first_miss):
-            line, miss = first, first_miss
-        else:
-            line, miss = Line(line.ruler, line.entries[half:], line.v[half:]), miss - first_miss
-    return int(line.entries[0])
+_ROWS, _COLUMNS = 6, 4  # of the window onto a larger array
 
 
 def measure(ruler: Ruler, entries: Indices, rng: np.random.Generator) -> tuple[Dense, Dense]:
@@ -43,23 +30,23 @@ def show(name: str, ruler: Ruler, entry: int, rng: np.random.Generator) -> tuple
     errors = np.nan_to_num(np.abs(claimed - measured)) * (
         differs | (window.ravel() == entry - start)
     )
-    upstream, worst = np.unravel_index(errors.argmax(), errors.shape)
+    upstream, worst = map(int, np.unravel_index(errors.argmax(), errors.shape))
 
-    first, last = (problem.index_of(name, window.flat[i]) for i in (0, -1))
+    first, last = (problem.entry_name(name, int(window.flat[i])) for i in (0, -1))
     is_whole = window.size == problem.spans[name].stop - start
     example = Example(
-        part=name if is_whole else f"{name}{list(first)} to {name}{list(last)}",
+        part=name if is_whole else f"{first} to {last}",
         expected=measured[upstream].reshape(window.shape),
         returned=claimed[upstream].reshape(window.shape),
         differs=differs.reshape(window.shape),
         arguments=problem.inputs | problem.constants,
         upstream=problem.as_upstream(ruler.U[upstream]),
     )
-    index = problem.index_of(name, window.flat[worst])
+    index = problem.index_of(name, int(window.flat[worst]))
     return example, Mismatch(index, claimed[upstream, worst], measured[upstream, worst])
 
 
-def _window(A: Dense, entry: int) -> Indices:
+def _window(A: Any, entry: int) -> Indices:
     """The positions of a few rows and columns around an entry, or of a few stored entries."""
     positions = np.arange(A.nnz) if sp.issparse(A) else np.arange(np.size(A)).reshape(np.shape(A))
     if positions.ndim == 0:

@@ -25,7 +25,7 @@ def explain_factor(c: float, what: str, problem: Problem, ratios_of: Ratios) -> 
 
     for name, k in (problem.constants | problem.arrays).items():
         if _is_number(k) and k not in (0, 1):
-            other = 2 * k if isinstance(k, Integral) else 0.83 * k
+            other: Any = 2 * k if isinstance(k, Integral) else 0.83 * k
             for relation, value in _relations(name, float(k)).items():
                 if math.isclose(c, value, rel_tol=1e-4):
                     ratios = ratios_of(problem.with_values({name: other}))

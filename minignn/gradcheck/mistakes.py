@@ -22,13 +22,13 @@ from minignn.gradcheck.report import Mistake
 from minignn.gradcheck.survey import Status, Survey, line_through
 from minignn.gradcheck.values import is_array, is_real
 
-UNKNOWN = Mistake("unknown", "The evidence fits no common mistake; derive this one again.")
 _OPERANDS = 8  # that are altered one at a time
 
 
 def name_mistake(name: str, ruler: Ruler, entry: int, rng: np.random.Generator) -> Mistake:
     """The first explanation that fits, from the most specific evidence to the least."""
-    return next(filter(None, _Inquiry(name, ruler, entry, rng).explanations()), UNKNOWN)
+    inquiry = _Inquiry(name, ruler, entry, rng)
+    return next(filter(None, inquiry.explanations()), None) or inquiry.one_slope()
 
 
 class _Inquiry:
@@ -83,6 +83,18 @@ class _Inquiry:
         claim, truth = np.vdot(J.claimed, J.claimed), np.vdot(J.measured, J.measured)
         if truth > claim > 0 and abs(np.vdot(J.measured, J.claimed) / claim - 1) < 0.25:
             yield Mistake("term", "Probably a missing term: what is there fits, but there is more.")
+
+    def one_slope(self) -> Mistake:
+        """With no explanation to give, give one derivative to work out with a pencil."""
+        J, hint = self.J, "The evidence fits no common mistake; derive this one again."
+        if J.differ.any():
+            i, j = np.unravel_index(np.abs(J.claimed - J.measured).argmax(), J.claimed.shape)
+            entry = self.problem.entry_name(self.name, int(J.entries[j]))
+            hint += (
+                f" Where {entry} is {self.problem.x[J.entries[j]]:.4g}, it moves an output with "
+                f"slope {J.measured[i, j]:.4g}, and backward says {J.claimed[i, j]:.4g}."
+            )
+        return Mistake("unknown", hint)
 
     def _is_right(self, problem: Problem) -> bool:
         """Whether the gradient is right, and not merely zero, in an altered problem."""

@@ -77,7 +77,8 @@ def _headline(report: "Report") -> str:
         return f"{line}. {report.fault.hint}"
     if not report.ok and not report.wrong:
         return f"{line} for want of evidence, though nothing was found wrong"
-    return line
+    data = [array.name for array in report.arrays if array.verdict == "no gradient"]
+    return f"{line}, with no gradient for {', '.join(data)}" if report.ok and data else line
 
 
 def _parts(report: "Report") -> Iterator["str | list[ArrayReport]"]:
@@ -100,12 +101,14 @@ def _merged(arrays: list["ArrayReport"]) -> list["ArrayReport"]:
     stories: dict[object, list[ArrayReport]] = {}
     for array in arrays:
         stories.setdefault((array.verdict, array.mistake, array.worst), []).append(array)
-    counts = "right", "zero", "kinks", "too_small"
     return [
         replace(
             first,
             name=f"{first.name} and {len(others)} more" if others else first.name,
-            **{count: sum(getattr(array, count) for array in (first, *others)) for count in counts},
+            right=first.right + sum(array.right for array in others),
+            zero=first.zero + sum(array.zero for array in others),
+            kinks=first.kinks + sum(array.kinks for array in others),
+            too_small=first.too_small + sum(array.too_small for array in others),
         )
         for first, *others in stories.values()
     ]

@@ -138,6 +138,9 @@ class Problem:
             return tuple(int(axis[entry]) for axis in A.tocoo().coords)
         return tuple(map(int, np.unravel_index(entry, np.shape(A))))
 
+    def entry_name(self, name: str, entry: int) -> str:
+        return f"{name}{list(self.index_of(name, entry)) or ''}"
+
     def _arrays_at(self, x: Dense) -> dict[str, Any]:
         def like(A: Any, entries: Dense) -> Any:
             return with_entries(A, entries) if sp.issparse(A) else entries.reshape(np.shape(A))

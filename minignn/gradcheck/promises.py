@@ -41,7 +41,8 @@ class Promises:
         return np.sort(self.rng.permutation(self.A.shape[0])[: max(count, 1)])
 
     def _forward(self, X: Matrix, P: Sparse, **options: Any) -> tuple[Dense, Backward]:
-        return self.model.forward(*copy_of((self.params, X, P)), None, **options)
+        params, X, P = copy_of((self.params, X, P))
+        return self.model.forward(params, X, P, None, **options)
 
     def _features(self, n: int) -> Matrix:
         """Other features, of the same kind as X."""

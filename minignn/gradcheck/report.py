@@ -101,8 +101,9 @@ class Culprit:
     file: str
     line: int  # where the function starts
     backward_line: int | None
-    right: tuple[str, ...]  # the functions that it calls; if there are none, the others in the pass
+    right: tuple[str, ...]  # the functions that it calls; if there are none, those called beside it
     unchecked: tuple[str, ...]  # those that it calls, on which there was no verdict
+    forgotten: tuple[str, ...]  # those that it calls, but whose backward it never does
     wiring: bool  # it joins parts that are right
     inner: bool  # it is called by the function under test, and is not that function itself
     report: "Report"  # on the call that showed it
@@ -112,7 +113,9 @@ class Culprit:
         if self.right:
             text += f"; {_listed(self.right)} {'is' if len(self.right) == 1 else 'are'} right"
         if self.wiring:
-            text += ". So the slip is in its wiring: the lines of its own that join these"
+            text += ". So the slip is in its wiring, the lines that join them"
+        if self.forgotten:
+            text += f". It never runs the backward of {_listed(self.forgotten)}"
         if self.unchecked:
             text += (
                 f". Or else the slip is in {_listed(self.unchecked)}, which could not be checked"
@@ -157,8 +160,9 @@ class Report:
     @property
     def mistake(self) -> Mistake | None:
         """The most telling diagnosis, or None if nothing was found wrong."""
-        inner = [culprit.report.mistake for culprit in self.culprits]
-        found = filter(None, [*inner, self.fault, *(array.mistake for array in self.arrays)])
+        if self.culprit and self.culprit.inner:
+            return self.culprit.report.mistake
+        found = filter(None, [self.fault, *(array.mistake for array in self.arrays)])
         return min(found, key=lambda mistake: mistake.kind == "unknown", default=None)
 
     def __bool__(self) -> bool:

@@ -1,14 +1,17 @@
 """Measure how much of each output is rounding error."""
 
-import math
-
 import numpy as np
 
 from minignn.arrays import Dense
 from minignn.gradcheck.problem import Problem
 
 EPS = float(np.finfo(np.float64).eps)
-POINTS = 6  # on a line, for one measurement of roughness
+JIGGLES = (1e-12, 1e-6, 1e-3)  # as shares of x; the second is enough to move a float32
+
+# Evenly spaced points could all round the same way. Three orthonormal rows pick out the part of
+# six values that no parabola through them explains.
+POINTS = np.sqrt([2, 5, 11, 19, 31, 47])
+_BEYOND_A_PARABOLA = np.linalg.qr(np.vander(POINTS, 3), mode="complete")[0][:, 3:].T
 
 
 def signs(size: int, rng: np.random.Generator) -> Dense:
@@ -28,11 +31,8 @@ def output_at(problem: Problem, x: Dense) -> Dense:
 
 
 def roughness(values: Dense) -> Dense:
-    """The rounding error in each column, whose rows were computed at evenly spaced points.
-
-    Third differences remove a smooth curve, and multiply independent errors by √20.
-    """
-    return np.abs(np.diff(values, 3, axis=0)).max(axis=0) / math.sqrt(20)
+    """The rounding error in each column, whose rows were computed at the POINTS of a line."""
+    return np.abs(_BEYOND_A_PARABOLA @ (values - values[0])).max(axis=0)
 
 
 def noise_of(problem: Problem, rng: np.random.Generator) -> Dense:
@@ -42,25 +42,31 @@ def noise_of(problem: Problem, rng: np.random.Generator) -> Dense:
     on the way. So jiggle x in its last digits, and see how roughly each output follows.
     """
     x, y = problem.x, problem.y()
-    finite = np.where(np.isfinite(x), x, 0)
-    noise, unmoved = np.zeros_like(y), np.ones(y.shape, bool)
-    for share in (1e-12, 1e-6):  # the second moves a float32
-        step = share * finite * signs(x.size, rng)
-        ahead = np.array([output_at(problem, x + i * step) for i in range(1, POINTS + 1)])
-        behind = output_at(problem, x - step)
+    direction = np.where(np.isfinite(x), x, 0) * signs(x.size, rng)
+
+    def changes(steps: Dense) -> Dense:
+        return np.array([output_at(problem, x + step * direction) for step in steps]) - y
+
+    noise, first_slope = np.zeros_like(y), np.zeros_like(y)
+    unmoved = np.ones(y.shape, bool)
+    for share in JIGGLES:
+        behind, ahead = changes(np.array([-share, share]))
         # An output that moves on one side only has met a kink, which is not noise.
-        moves = unmoved & (ahead[0] != y) & (behind != y) & np.isfinite(ahead).all(axis=0)
-        passed_on = EPS * np.abs(ahead[0] - y) / share  # from the rounding of x itself
-        noise[moves] = np.maximum(roughness(ahead), passed_on)[moves]
-        unmoved &= ~moves
-        if not unmoved.any():
-            break
+        moves = np.abs(np.sign(ahead) * np.sign(behind)) > 0
+        # If many outputs have a new slope on this longer step, a part of them has only now moved.
+        is_new = moves & (np.abs(ahead / share - first_slope) > 0.05 * np.abs(first_slope))
+        is_new &= np.abs(ahead + behind) < 0.5 * np.abs(ahead)
+        if share != JIGGLES[1] or is_new.sum() < 0.25 * moves.sum():
+            is_new[:] = False
+        if (chosen := is_new | (moves & unmoved)).any():
+            passed_on = EPS * np.abs(ahead) / share  # from the rounding of x itself
+            noise[chosen] = np.fmax(roughness(changes(share * POINTS)), passed_on)[chosen]
+            first_slope[chosen], unmoved[chosen] = ahead[chosen] / share, False
 
     # An output that never moved may be shut off, or a tiny part of something of ordinary size.
-    ordinary = min(1.0, max(np.abs(y).max(initial=0), np.abs(finite).max(initial=0))) or 1.0
+    ordinary = min(1.0, max(np.abs(y).max(initial=0), np.abs(direction).max(initial=0))) or 1.0
     measured = ~unmoved & (y != 0)
-    precision = (
-        max(EPS, np.median(noise[measured] / np.abs(y[measured]))) if measured.any() else EPS
-    )
+    precision = np.median(noise[measured] / np.abs(y[measured])) if measured.any() else EPS
     noise[unmoved] = np.maximum(EPS * ordinary, min(precision, 1e-7) * np.abs(y[unmoved]))
+    noise[~np.isfinite(noise)] = 0  # a jiggle overflowed
     return np.maximum(noise, np.maximum(EPS * np.abs(y), np.finfo(np.float64).tiny))

@@ -12,13 +12,16 @@ from enum import IntEnum
 import numpy as np
 
 from minignn.arrays import Dense, Indices
+from minignn.gradcheck import kinks
 from minignn.gradcheck.differences import MARGIN, NEAR, TOLERANCE, Line, Ruler
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.rounding import noise_of, signs
 
 UPSTREAMS = 3
-SPLITS = 64  # that a sweep may spend on lines that are merely unclear
+NARROWED = 2  # wrong arrays, after which a gross error along a line is proof enough
+SPARE_LINES = 128  # that a sweep may spend on the parts of lines that are merely unclear
 ROUGHLY = 1e-2  # where rounding allows no better, an entry is confirmed to this share of itself
+FAINT = 1e6  # a claim is near the noise if a step of its whole scale moves f by fewer units
 NEGLIGIBLE = 1e-6  # a gradient is confirmed as zero if a slope of this size would have shown
 
 
@@ -51,6 +54,19 @@ class Survey:
             self._examine(Ruler(problem, U * weights, self.noise), trust_zeros=False)
 
     def _examine(self, ruler: Ruler, *, trust_zeros: bool) -> None:
+        earlier = set(self.wrong)
+        self._sweep_all(ruler, trust_zeros)
+        if ruler.rounding > MARGIN:  # what looked wrong before the stairs were found may not be
+            for name in set(self.wrong) - earlier:
+                proof = self.wrong[name]
+                proof.ruler.rounding = ruler.rounding
+                again = Line(proof.ruler, proof.entries, proof.v)
+                if again.finding.outcome != "wrong":
+                    del self.wrong[name]
+                    if again.finding.doubt > ROUGHLY * again.least:  # nor is it shown to be right
+                        self.status[self.problem.spans[name]] = Status.TOO_SMALL
+
+    def _sweep_all(self, ruler: Ruler, trust_zeros: bool) -> None:
         everything = np.arange(ruler.x.size)
         for line in self._sweep(ruler, everything):
             if line.finding.outcome == "kink":
@@ -65,7 +81,7 @@ class Survey:
 
     def _sweep(self, ruler: Ruler, entries: Indices) -> Iterator[Line]:
         """Lines through these entries, and through the parts of those that need a closer look."""
-        waiting, splits = deque(self._groups(ruler, entries)), 0
+        waiting, spare = deque(self._groups(ruler, entries)), SPARE_LINES
         while waiting:
             group = waiting.popleft()
             arrays = self._array_of[group]
@@ -74,22 +90,26 @@ class Survey:
             if in_one_array and name in self.wrong:
                 continue
             line = line_through(ruler, group, self.rng)
-            outcome, rung, doubt, _ = line.finding
-            if outcome == "wrong":
-                # Small errors add up, so be sure that at least one entry is beyond its tolerance.
-                if in_one_array and doubt > TOLERANCE * line.shares.sum():
-                    self.wrong[name] = line
-                    continue
+            outcome, rung, _, _ = line.finding
+            by_array = np.split(group, np.flatnonzero(np.diff(arrays)) + 1)
+            if outcome == "wrong" and not in_one_array:
+                waiting += by_array
+            elif outcome == "wrong" and (proof := self._proof(line)):
+                self.wrong[name] = proof
             else:
                 yield line
-                unclear = outcome == "kink" or self._was_cut_short(line, in_one_array)
-                if not unclear or splits >= SPLITS:
-                    continue
-                splits += 1
-            if not in_one_array and (outcome == "wrong" or rung >= line.rung_for(NEAR)):
-                waiting += np.split(group, np.flatnonzero(np.diff(arrays)) + 1)
-            elif len(group) > 1:
-                waiting += np.array_split(group, 2)
+                if spare > 0 and len(group) > 1 and self._is_unclear(line, in_one_array):
+                    went_far = not in_one_array and rung >= line.rung_for(NEAR)
+                    parts = by_array if went_far else np.array_split(group, 2)
+                    waiting += parts
+                    spare -= len(parts)
+
+    def _proof(self, line: Line) -> Line | None:
+        """Small errors add up along a line, so find one entry that is wrong by itself."""
+        if len(self.wrong) >= NARROWED and line.finding.doubt > ROUGHLY * line.total:
+            return line
+        single = line.narrowed()
+        return single if single.finding.outcome == "wrong" else None
 
     def _groups(self, ruler: Ruler, entries: Indices) -> list[Indices]:
         """Entries that can share a line: those whose steps are alike, to a factor of 1,000."""
@@ -104,9 +124,11 @@ class Survey:
         keys[~claims] = 1000 * (1 + apart) + np.round(np.log10(ruler.magnitude[idle]) / 6)
         return [entries[keys == key] for key in np.unique(keys)]
 
-    def _was_cut_short(self, line: Line, in_one_array: bool) -> bool:
-        """Whether one entry's nearby kink or curve may have kept the others from a fair test."""
-        _, rung, doubt, _ = line.finding
+    def _is_unclear(self, line: Line, in_one_array: bool) -> bool:
+        """Whether one entry's kink or curve may have kept the others from a fair test."""
+        outcome, rung, doubt, _ = line.finding
+        if outcome != "agrees":  # but errors that are spread thinly over all entries are no clue
+            return doubt > min(3 * TOLERANCE * line.total, ROUGHLY * line.least)
         if line.least == 0:
             return 10.0**rung < NEAR
         if doubt <= 20 * TOLERANCE * line.least:
@@ -115,49 +137,51 @@ class Survey:
         return rung < line.rung_for(NEAR) or not (in_one_array or settled)
 
     def _note(self, line: Line, trust_zeros: bool) -> None:
-        ruler, entries = line.ruler, line.entries
-        outcome, rung, doubt, curves_away = line.finding
-        status = np.full(len(entries), Status.KINK if outcome == "kink" else Status.TOO_SMALL)
+        outcome, _, doubt, _ = line.finding
+        status = np.full(len(line.entries), Status.KINK if outcome == "kink" else Status.TOO_SMALL)
         if trust_zeros and outcome == "agrees":
-            # A gradient that is tiny beside the others, or that moves nothing until the line
-            # curves, is zero for every purpose. One that is merely drowned by a huge output is not.
-            steps, scale = 10.0**rung * np.abs(line.v), ruler.scale[entries]
-            unseen = 10.0**rung * doubt * ruler.unit.max()  # a change in f that could be missed
-            visible = unseen / np.minimum(steps, 1e4 * scale)
-            is_flat = curves_away | (steps >= 0.1 * scale)
-            largest = min(1.0, np.abs(ruler.claimed).max()) or 1.0
-            status[visible <= NEGLIGIBLE * np.where(is_flat, 1, largest)] = Status.ZERO
+            status[_is_negligible(line)] = Status.ZERO
         status[doubt <= ROUGHLY * line.shares] = Status.RIGHT
-        self.status[entries] = np.maximum(self.status[entries], status)
+        self.status[line.entries] = np.maximum(self.status[line.entries], status)
 
     def _step_around_kinks(self, ruler: Ruler) -> Dense:
         """Check every entry a little way to each side of x, and say which lie on kinks at x."""
         shift = ruler.magnitude * signs(ruler.x.size, self.rng)
-        sides = [_beside(ruler, side * 1e-3 * shift) for side in (1, -1)]
-        right_on_both_sides = np.full(ruler.x.size, all(sides))
-        for nearby in filter(None, sides):
-            right = np.zeros(ruler.x.size, bool)
-            for line in self._sweep(
-                Ruler(nearby, ruler.U, noise_of(nearby, self.rng)), np.arange(ruler.x.size)
-            ):
-                right[line.entries] |= line.finding.doubt <= ROUGHLY * line.shares
-            right_on_both_sides &= right
-
-        # At a kink the gradient jumps, and the jump does not shrink as the two sides close in.
-        (far_left, far_right), (left, right) = (
-            [_gradients_at(ruler, side * share * shift) for side in (1, -1)]
-            for share in (1e-8, 1e-10)
-        )
-        jump = _largest(right - left)
-        on_kinks = jump > np.maximum(
-            0.5 * _largest(far_right - far_left), TOLERANCE * ruler.sensitivity
-        )
-        on_kinks &= jump * NEAR * ruler.scale > MARGIN
-        lesser = np.minimum(_largest(left), _largest(right))
-        bracketed = right_on_both_sides & (np.maximum(jump, _largest(ruler.G - left)) < lesser)
-        status = np.where(bracketed, Status.BRACKETED, Status.KINK)
+        sides = [self._confirmed_at(ruler, side * 1e-3 * shift) for side in (1, -1)]
+        on_kinks, partly = kinks.find(ruler, shift, self.noise)
+        status = np.where(partly & sides[0] & sides[1], Status.BRACKETED, Status.KINK)
         self.status[on_kinks] = np.maximum(self.status, status)[on_kinks]
         return on_kinks
+
+    def _confirmed_at(self, ruler: Ruler, shift: Dense) -> Dense:
+        """Which entries are right at x + shift. One that is wrong there is wrong."""
+        confirmed = np.zeros(ruler.x.size, bool)
+        nearby = ruler.problem.at(ruler.x + shift)
+        claimed = kinks.gradients_at(nearby, ruler.U)
+        if np.isfinite(claimed).all() and np.isfinite(nearby.y()).all():
+            beside = Ruler(nearby, ruler.U, noise_of(nearby, self.rng), claimed)
+            beside.rounding = ruler.rounding
+            for line in self._sweep(beside, np.arange(ruler.x.size)):
+                confirmed[line.entries] |= line.finding.doubt <= ROUGHLY * line.shares
+            ruler.rounding = beside.rounding
+        return confirmed
+
+
+def _is_negligible(line: Line) -> Dense:
+    """Which of a line's slopes are truly near zero, and not merely drowned by a huge output."""
+    ruler, (_, rung, doubt, surge) = line.ruler, line.finding
+    steps, scale = 10.0**rung * np.abs(line.v), ruler.scale[line.entries]
+    unseen = 10.0**rung * doubt * ruler.unit.max() / np.minimum(steps, 1e4 * scale)  # at most
+    largest = min(1.0, np.abs(ruler.claimed).max()) or 1.0
+    tiny_beside_the_rest = unseen <= NEGLIGIBLE * largest
+    if ruler.rounding > MARGIN:  # an output that moves in stairs also stands still, and leaps
+        return tiny_beside_the_rest
+    # A claim that is itself near the noise holds if nothing showed over a long step, or until the
+    # line curved away, or if the output stood still and then leapt, as when a shut ReLU opens.
+    is_faint = ruler.sensitivity[line.entries] * scale <= FAINT
+    stays_flat = (unseen <= NEGLIGIBLE) & (surge > 0 or 10.0**rung * line.length >= 0.1)
+    leaps = (surge > 1e3) & (steps >= NEAR * scale) & (steps <= 0.5 * scale)
+    return tiny_beside_the_rest | (is_faint & (stays_flat | leaps))
 
 
 def upstreams(outputs: int, rng: np.random.Generator) -> Dense:
@@ -173,23 +197,3 @@ def line_through(ruler: Ruler, entries: Indices, rng: np.random.Generator) -> Li
     if np.isinf(steps).any():
         steps = np.full(len(entries), ruler.magnitude[entries].max())
     return Line(ruler, entries, steps * signs(len(entries), rng))
-
-
-def _beside(ruler: Ruler, shift: Dense) -> Problem | None:
-    """The problem at x + shift, if the function and its gradient exist there."""
-    nearby = ruler.problem.at(ruler.x + shift)
-    exists = np.isfinite(_gradients_at(ruler, shift)).all() and np.isfinite(nearby.y()).all()
-    return nearby if exists else None
-
-
-def _gradients_at(ruler: Ruler, shift: Dense) -> Dense:
-    try:
-        return ruler.problem.at(ruler.x + shift).gradients(ruler.U) / ruler.unit[:, None]
-    except MemoryError:
-        raise
-    except Exception:  # the shift has left the inputs that the function accepts
-        return np.full(ruler.G.shape, np.nan)
-
-
-def _largest(G: Dense) -> Dense:
-    return np.abs(G).max(axis=0)

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from minignn import InputError, check_gradients, check_model, engine
 from minignn.gradcheck import strategies
 from minignn.graph import is_symmetric, propagation_matrix
-from minignn.models import GCN, GCNII
+from minignn.models import GAT, GCN, GCNII
 from minignn.models.stack import Stack
 from tests.gradcheck import planted_bugs, unseen_bugs
 
@@ -183,3 +183,18 @@ def test_no_false_alarm_in_a_thousand_checks(model, A, features, training, seed)
     X = np.random.default_rng(seed + 1).standard_normal((A.shape[0], features))
     report = check_model(model, A, X, training=training, seed=seed)
     assert report.ok, report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layers", [8, 12])
+def test_a_signal_that_sinks_into_an_ops_rounding_is_not_called_wrong(layers, monkeypatch):
+    def elu(Z):
+        slopes = np.exp(np.minimum(Z, 0))
+        return Z.clip(0) + (slopes - 1), lambda dH: dH * slopes  # 0 for Z above -1e-16
+
+    class Faint(GAT):
+        def draw(self, name, shapes, rng):
+            return 0.1 * super().draw(name, shapes, rng)
+
+    monkeypatch.setattr("minignn.models.gat.elu", elu)
+    assert not check_model(Faint(layers=layers, heads=1)).wrong

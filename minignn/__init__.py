@@ -41,7 +41,6 @@ if TYPE_CHECKING:
     from minignn.errors import InputError as InputError
     from minignn.gradcheck import check_gradients as check_gradients
     from minignn.gradcheck import check_model as check_model
-    from minignn.pages.diagnosis import diagnose as diagnose
     from minignn.training import fit as fit
 
 

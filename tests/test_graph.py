@@ -65,6 +65,17 @@ def test_a_repeated_edge_keeps_its_largest_weight():
     assert_array_equal(directed.toarray(), [[0, 3], [2, 0]])
 
 
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(1, 5)), min_size=1))
+def test_any_list_of_edges_gives_each_pair_its_largest_weight_or_else_one(edges):
+    expected = np.zeros((4, 4))
+    for i, j, weight in edges:
+        expected[i, j] = max(expected[i, j], weight) * (i != j)
+    pairs, weights = np.array(edges)[:, :2], np.array(edges)[:, 2]
+    weighted = graph.from_edges(pairs, 4, weights=weights, directed=True)
+    assert_array_equal(weighted.toarray(), expected)
+    assert_array_equal(graph.from_edges(pairs, 4, directed=True).toarray(), expected > 0)
+
+
 def test_drop_edges_renormalises_what_is_left(path_graph, rng):
     def P(rate):
         return graph.propagation_matrix(graph.drop_edges(path_graph, rate, rng)).toarray()

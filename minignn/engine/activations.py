@@ -36,13 +36,14 @@ def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
 
 def elu(Z: Dense) -> tuple[Dense, Backward]:
     """H = Z where Z > 0, and exp(Z) - 1 elsewhere."""
-    slopes = np.exp(np.minimum(Z, 0))  # 1 where Z > 0, and exp(Z) elsewhere
+    below = np.minimum(Z, 0)
+    slopes = np.exp(below)  # 1 where Z > 0, and exp(Z) elsewhere
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH where Z > 0, and dH ⊙ exp(Z) elsewhere"""
         return dH * slopes
 
-    return positive_part(Z) + (slopes - 1), backward
+    return positive_part(Z) + np.expm1(below), backward  # exp - 1 would round a tiny Z to 0
 
 
 def sigmoid(Z: Dense) -> tuple[Dense, Backward]:

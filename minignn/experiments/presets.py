@@ -69,11 +69,10 @@ PRESETS: dict[str, dict[str, Settings]] = {
     # None were published for ROPTV. Like its defaults, these were chosen on validation nodes.
     "roptv": {
         "planetoid-citeseer": {
-            "layers": 1,
-            "order": 6,
-            "drop_edge": 0.7,
+            "layers": 3,
+            "drop_edge": 0.2,
             "input_dropout": 0.0,
-            "dropout": 0.2,
+            "dropout": 0.5,
             "weight_decay": 2e-3,
         }
     },

@@ -51,10 +51,10 @@ class DAGNN(Decoupled):
         logits, backs = np.zeros_like(Z), {}
         for k in range(self.layers + 1):
             Z, propagate_back = propagate(Z, P=P, steps=min(k, 1))  # Z_0 is f(X) itself
+            watch("H", k, Z)
             G, gate_back = gate(Z, params["s"])
             logits += G
             backs[k] = propagate_back, gate_back
-            watch("H", k, Z)
 
         def backward(dlogits: Dense) -> Params:
             dZ, ds = np.zeros_like(dlogits), np.zeros_like(params["s"])

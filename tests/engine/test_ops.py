@@ -74,6 +74,15 @@ def test_soft_threshold(shape, per_column, seed):
     verify(engine.soft_threshold, np.maximum(Z - theta, 0) - np.maximum(-Z - theta, 0), Z, theta)
 
 
+def test_elu_keeps_a_tiny_negative_signal():
+    assert engine.elu(np.array([-1e-20]))[0] == -1e-20
+
+
+def test_relu_passes_no_gradient_at_exactly_zero():
+    _, backward = engine.relu(np.array([-1.0, 0.0, 1.0]))
+    assert_array_equal(backward(np.ones(3)), [0, 0, 1])
+
+
 def test_soft_threshold_refuses_a_threshold_that_it_would_misread():
     with pytest.raises(ValueError, match="each column"):
         engine.soft_threshold(np.ones((3, 3)), np.ones((3, 1)))

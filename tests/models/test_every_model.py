@@ -15,7 +15,7 @@ from minignn.datasets import Dataset, load
 from minignn.engine import softmax_cross_entropy
 from minignn.gradcheck.strategies import arrays, graphs, models, seeds
 from minignn.graph import from_edges
-from minignn.models import GCN, MODELS, build
+from minignn.models import GCN, MODELS, build, name_of
 from minignn.training.batches import batches
 from minignn.training.loop import loss_and_gradients
 
@@ -69,6 +69,37 @@ def test_dtype_follows_the_input_and_watch_sees_each_layer_both_ways(name, data,
         k: (W.shape, dtype) for k, W in params.items()
     }
     assert seen["H"] and seen["H"] == seen["dH"]
+
+
+@every_model
+def test_watch_sees_the_true_gradient_of_each_layer(name, rng):
+    model = build(name, **({} if name == "ppnp" else {"layers": 2}))
+    P = model.operator(from_edges(rng.integers(6, size=(12, 2)), 6, directed=True))
+    X, params, seen = rng.standard_normal((6, 3)), model.init(3, 2, rng, np.float64), {}
+    logits, backward = model.forward(
+        params, X, P, watch=lambda kind, l, value: seen.update({(kind, l): value.copy()})
+    )
+    upstream = rng.standard_normal(logits.shape)
+    backward(upstream)
+
+    def loss(layer, nudge):
+        def watch(kind, l, H):
+            H += nudge if l == layer else 0
+
+        return np.vdot(model.forward(params, X, P, watch=watch)[0], upstream)
+
+    layers = sorted(l for kind, l in seen if kind == "H")
+    assert layers == list(range(layers[0], layers[-1] + 1))
+    assert layers[-1] == {"ngcn": 24, "roptv": 4, "ppnp": 1}.get(name, layers[-1])
+    for l in layers:
+        nudge = 1e-7 * rng.standard_normal(seen["H", l].shape) * (seen["H", l] != 0)
+        change = (loss(l, nudge) - loss(l, -nudge)) / 2
+        assert change == pytest.approx(np.vdot(seen["dH", l], nudge), rel=1e-4, abs=1e-14), l
+
+
+def test_a_model_is_named_by_its_key_or_else_by_its_class():
+    assert [name_of(cls()) for cls in MODELS.values()] == list(MODELS)
+    assert name_of(1.5) == "builtins.float"
 
 
 @every_model

@@ -70,3 +70,12 @@ def test_lista_starts_as_ista_and_learns_to_halve_its_error(rng):
     assert_allclose(model.forward(params, Y[held_out])[0], by_ista, atol=1e-12)
     by_lista, _ = model.forward(model.train(params, Y[:5000], X[:5000], rng), Y[held_out])
     assert ((by_lista - X[held_out]) ** 2).mean() <= 0.5 * ((by_ista - X[held_out]) ** 2).mean()
+
+
+def test_watch_sees_each_step_of_lista_both_ways(rng):
+    B, lista, seen = rng.standard_normal((3, 5)), ista.LISTA(steps=2), []
+    X, backward = lista.forward(
+        lista.init(B, 0.1), rng.standard_normal((4, 3)), watch=lambda *call: seen.append(call[:2])
+    )
+    backward(X)
+    assert seen == [("H", 1), ("H", 2), ("dH", 2), ("dH", 1)]

@@ -219,6 +219,16 @@ def test_a_wrong_op_is_found_with_both_values_and_a_hint():
     assert step.report.mistake.hint in str(walk) and "dH by finite differences" in str(walk)
 
 
+def test_a_function_that_hands_on_a_wrong_backward_is_not_the_one_blamed():
+    def layer(H, *, P):
+        return students.smooth(H, P=P)
+
+    walk = explain(layer)
+    assert [step.function for step in walk.steps] == ["smooth", "layer"] * 2
+    assert walk.wrong_steps == [walk.find("smooth", "backward")]
+    assert walk.html()
+
+
 def test_wrong_wiring_is_followed_to_the_first_gradient_that_goes_astray():
     walk = explain(students.ForgetsTheSkip())
     assert walk.start.function == "ForgetsTheSkip.forward"

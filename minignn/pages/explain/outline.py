@@ -145,6 +145,8 @@ class Outline:
 
     def _add_parts(self, step: Step, runs: list[Run]) -> None:
         marks = []
+        if not runs:  # it handed on another call's `backward`, so the lines belong to that one
+            step.parts = [self.step(child) for child in self._worth_showing(step.recorded.children)]
         for run in runs:
             calls = []
             for child in self._worth_showing(run.calls):

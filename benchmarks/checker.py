@@ -143,6 +143,12 @@ def mutated_trials(tuning):
             yield mutant, modules[file], trial, kind, what or "changes nothing"
 
 
+def is_placed(report, mutant, module):
+    """Whether the culprit is the mutated function. A subclass may have inherited it."""
+    blamed = report.culprit and (report.culprit.file, report.culprit.function.split(".")[-1])
+    return blamed == (module.__file__, mutant.function.split(".")[-1])
+
+
 def run_mutants(checkers, tuning):
     counts, seconds = defaultdict(Counter), Counter()
     for mutant, module, trial, kind, what in mutated_trials(tuning):
@@ -154,11 +160,10 @@ def run_mutants(checkers, tuning):
             verdicts = timed(checkers, trial, seconds if what == CHANGED else Counter())
         row.update({f"{name} passed": bool(verdict) for name, verdict in verdicts.items()})
         report = verdicts["minignn"]
-        blamed = report.culprit and (report.culprit.file, report.culprit.function.split(".")[-1])
-        is_placed = blamed == (module.__file__, mutant.function.split(".")[-1])
-        row["culprit right"] += is_placed
-        if not is_placed and what != "differs only on kinks":
-            verdict = "PASSED" if report.ok else f"blamed {blamed[1]}" if blamed else "no evidence"
+        row["culprit right"] += is_placed(report, mutant, module)
+        if not is_placed(report, mutant, module) and what != "differs only on kinks":
+            blamed = f"blamed {report.culprit.function}" if report.culprit else "no evidence"
+            verdict = "PASSED" if report.ok else blamed
             print(f"  {verdict} ({kind}; {what}) {Path(module.__file__).name} {mutant}")
     show(counts, seconds)
 

@@ -13,6 +13,7 @@ from minignn.graph import from_edges, is_symmetric, within_hops
 from minignn.models import Model, reach_of, takes_rows
 
 _BEYOND = 6  # hops past the promised reach, to which the test graph extends
+_LONGEST = 1000  # a longer reach is not tested
 _CHAINS = 4  # so that one shut ReLU cannot hide what a node reads
 _STATE = (
     "forward keeps state: {}. Keep all that backward needs in local variables, and cache nothing."
@@ -32,6 +33,8 @@ class Promises:
     ) -> None:
         self.model, self.params, self.A, self.X, self.rng = model, params, A, X, copy.deepcopy(rng)
         self.directed = not is_symmetric(A)
+        self.unused = copy.copy(model)  # it has seen no input, so it can have cached none
+        getattr(self.unused, "__dict__", {}).update(copy_of(getattr(model, "__dict__", {})))
         self.notes: list[str] = []
 
     def first_broken(self) -> Mistake | None:
@@ -46,12 +49,12 @@ class Promises:
 
     def _features(self, n: int) -> Matrix:
         """Other features, of the same kind as X."""
-        if sp.issparse(self.X):
-            width = self.X.shape[1]
-            return sp.csr_array(
-                sp.random_array((n, width), density=min(1, 8 / width), rng=self.rng)
-            )
-        return self.rng.standard_normal((n, self.X.shape[1]))
+        width = self.X.shape[1]
+        if not sp.issparse(self.X):
+            return self.rng.standard_normal((n, width))
+        rows = np.repeat(np.arange(n), 8)
+        columns, values = self.rng.integers(width, size=rows.size), self.rng.random(rows.size)
+        return sp.csr_array((values, (rows, columns)), shape=(n, width))
 
     def _state(self) -> Mistake | None:
         """Two passes on different inputs must leave each other alone."""
@@ -62,7 +65,8 @@ class Promises:
 
         _, backward = self._forward(self.X, P)
         other_P = self.model.operator(random_graph(n, self.rng, directed=self.directed))
-        other_logits, _ = self._forward(self._features(n), other_P)
+        other_X = self._features(n)
+        other_logits, _ = self._forward(other_X, other_P)
         after = self._attributes()
         if changed := [path[0] for path in after if not same(after[path], before.get(path, ()))]:
             return Mistake("state", _STATE.format(f"it changes self.{changed[0]}"))
@@ -72,10 +76,13 @@ class Promises:
             )
         interrupted = backward(dlogits.copy())
         again = self._forward(self.X, P)[1](dlogits.copy())
-        if _same_arrays(alone, again) and not _same_arrays(alone, interrupted):
-            return Mistake(
-                "state", _STATE.format("a second pass changes the first one's gradients")
-            )
+        if not _same_arrays(alone, again):
+            return None  # it is random, which the gradient check will say
+        if not _same_arrays(alone, interrupted):
+            return Mistake("state", _STATE.format("a second pass changes the first's gradients"))
+        first_logits, _ = self.unused.forward(*copy_of((self.params, other_X, other_P, None)))
+        if not _close(first_logits, other_logits):
+            return Mistake("state", _STATE.format("its logits depend on an earlier input"))
         return None
 
     def _attributes(self) -> dict[tuple[Any, ...], Any]:
@@ -111,7 +118,7 @@ class Promises:
 
     def _reach(self) -> Mistake | None:
         reach = getattr(self.model, "reach", None)
-        if reach is None:
+        if reach is None or reach > _LONGEST:
             return None
         tests = [self._chains(reach + _BEYOND, one_way) for one_way in {False, self.directed}]
         hops = (

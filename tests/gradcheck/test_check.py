@@ -198,3 +198,51 @@ def test_a_signal_that_sinks_into_an_ops_rounding_is_not_called_wrong(layers, mo
 
     monkeypatch.setattr("minignn.models.gat.elu", elu)
     assert not check_model(Faint(layers=layers, heads=1)).wrong
+
+
+def test_a_factor_is_called_a_count_only_if_it_follows_the_size(rng):
+    Z = rng.standard_normal((4, 3))
+    cube = check_gradients(lambda Z: (Z**3, lambda dH: dH * Z**2), Z)
+    assert cube.mistake.kind == "factor" and "0.333333 times" in str(cube)
+    mean = check_gradients(lambda Z: (Z.mean(axis=1), lambda d: d[:, None] + 0 * Z), Z)
+    assert mean.mistake.kind == "mean" and "the count, 3" in str(mean)
+
+
+def test_one_entry_in_thousands_that_is_a_thousandth_off_is_found(rng):
+    slip = np.where(np.arange(5000) == 777, 1.001, 1)
+    report = check_gradients(
+        lambda x: (np.sin(x), lambda d: slip * d * np.cos(x)), rng.normal(size=5000)
+    )
+    assert report["x"].worst.entry == (777,) and report["x"].example.differs.sum() == 1
+
+
+def test_kinks_under_a_loss_hide_no_slip_and_raise_no_alarm(rng):
+    x = np.r_[1, rng.standard_normal(500).round()]
+    report = check_gradients(lambda x: (abs(x).sum(), lambda d: d * np.sign(x)), x)
+    assert report.ok and report["x"].kinks == np.sum(x == 0) and not report["x"].too_small
+    assert check_gradients(
+        lambda x: (abs(x).sum(), lambda d: d * np.r_[0, np.sign(x[1:])]), x
+    ).wrong
+    assert check_gradients(lambda x: (3 * x, lambda d: 3 * d * (x != 0)), x).wrong
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e-12, 1e-6, 30])
+def test_an_output_that_moves_in_stairs_is_no_dead_zone(scale, rng):
+    def exp_less_one(Z):
+        return np.exp(np.minimum(Z, 0)) - 1 + Z.clip(0), lambda d: d * np.exp(np.minimum(Z, 0))
+
+    def shrink(Z):
+        return engine.soft_threshold(Z, scale / 2)[0], lambda d: d
+
+    Z = scale * rng.standard_normal(30)
+    assert check_gradients(exp_less_one, Z).ok and check_gradients(shrink, Z).wrong
+
+
+def test_a_forgotten_float32_branch_is_found(rng):
+    def residual(Z, *, share):
+        H = np.tanh(Z.astype(np.float32))
+        return Z + H, lambda d: d * (1 + share * (1 - H**2))
+
+    Z = rng.standard_normal(12)
+    assert check_gradients(residual, Z, constants={"share": 1}).ok
+    assert check_gradients(residual, Z, constants={"share": 0}).wrong

@@ -1,8 +1,11 @@
 import inspect
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from benchmarks import checker
 from benchmarks.mutation import applied, in_backward, mutants
 from minignn.engine import identity_map, ops
 
@@ -24,3 +27,23 @@ def test_a_mutated_backward_reaches_its_importers_and_is_put_back():
         same_Z, other_backward = identity_map(S, W, beta=0.3)
     assert np.array_equal(Z, same_Z) and not np.allclose(backward(S), other_backward(S))
     assert np.array_equal(identity_map(S, W, beta=0.3)[1](S), backward(S))
+
+
+@pytest.mark.slow
+def test_no_mutant_that_changes_a_gradient_passes_and_most_are_placed():
+    """A twelfth of the benchmark's mutants."""
+    placed = []
+    for mutant, module, trial, _, what in islice(checker.mutated_trials(tuning=True), 0, None, 3):
+        if what == checker.CHANGED:
+            with applied(mutant, module):
+                report = checker.ours(trial)
+            assert not report.ok, mutant
+            placed.append(checker.is_placed(report, mutant, module))
+    assert len(placed) > 40 and np.mean(placed) >= 0.95
+
+
+@pytest.mark.slow
+def test_correct_code_is_never_called_wrong_and_passes_on_ordinary_inputs():
+    for i, subject, kind, trial in checker.correct_trials(tuning=True, count=900):
+        report = checker.ours(trial)
+        assert report.ok if kind == "ordinary" else not report.wrong, (i, subject, report)

@@ -58,6 +58,11 @@ class OnSelf(Hops):
         return self.PX @ params["W"], lambda dZ: {"W": self.PX.T @ dZ}
 
 
+class CachesP(Hops):
+    def forward(self, params, X, P, rng=None, *, watch=ignore):
+        return super().forward(params, X, vars(self).setdefault("P", P), rng)
+
+
 def with_shared_store(stale):
     store = {}
 
@@ -73,6 +78,7 @@ def with_shared_store(stale):
     ("model", "words"),
     [
         (OnSelf(), "changes self.PX"),
+        (CachesP(), "an earlier input"),
         (with_shared_store(stale=True), "old logits"),
         (with_shared_store(stale=False), "a second pass"),
     ],

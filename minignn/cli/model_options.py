@@ -96,11 +96,11 @@ def choose_model(args: Namespace, model: "Model", data: "Dataset", runs: int = 1
 def options_for(args: Namespace, choice: "Choice") -> str:
     """The options to add to the user's, so as to get the chosen model and inputs with no trials."""
     from minignn.datasets import column_features
-    from minignn.experiments.choice import ADAPTED, QUICK
+    from minignn.experiments.choice import ADAPTED, quick_settings
     from minignn.models import name_of
 
     words = [] if args.model else ["--model", name_of(choice.model)]
-    for name in QUICK if _leaves_model_open(args) else ADAPTED:
+    for name in quick_settings(choice.data) if _leaves_model_open(args) else ADAPTED:
         if name not in given_settings(args) and hasattr(choice.model, name):
             words += [f"--{name.replace('_', '-')}", str(getattr(choice.model, name))]
     if args.feature_per_node is None and column_features(choice.data) is not None:

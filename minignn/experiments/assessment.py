@@ -8,7 +8,7 @@ import numpy as np
 from minignn.arrays import Indices
 from minignn.datasets import Dataset, column_features
 from minignn.errors import Diverged
-from minignn.experiments.choice import QUICK, Choice, details, parameters, suited
+from minignn.experiments.choice import Choice, details, parameters, quick_settings, suited
 from minignn.experiments.identity import Measure
 from minignn.experiments.records import Record
 from minignn.experiments.sweeps import Job, repeat, sweep
@@ -128,7 +128,8 @@ def _features_only(choice: Choice, runs: int, seed: int) -> list[Job]:
     columns = choice.trials[0].data if choice.trials else data
     if columns.recipe.nodes:
         columns = replace(data, features=X, recipe=replace(data.recipe, nodes=[], graph=None))
-    return repeat(suited(build("mlp", **QUICK), columns), columns, runs, seed=seed)
+    mlp = suited(build("mlp", **quick_settings(data)), columns)
+    return repeat(mlp, columns, runs, seed=seed)
 
 
 def _from_trials(job: Job, choice: Choice) -> Record | None:

@@ -18,7 +18,7 @@ from minignn.models import Model, build, reach_of
 from minignn.training import Run, node_outputs
 from minignn.training.scores import confusion, recalls
 
-QUICK = {"hidden": 64, "epochs": 300, "patience": 30, "weight_decay": 5e-4}
+LARGE = 10_000  # nodes
 # GCN looks two hops away and APPNP ten. ChebNet weighs a node apart from its neighbours, which
 # suits graphs whose neighbours differ. The MLP is for graphs that are no help at all.
 ON_COLUMNS = ("gcn", "appnp", "cheb", "mlp")
@@ -79,7 +79,9 @@ def choose(
 
     def candidates(inputs: Dataset) -> list[Job]:
         names = ON_FEATURE_PER_NODE if inputs.recipe.nodes else ON_COLUMNS
-        models = [model] if model else [build(name, **QUICK | settings) for name in names]
+        models = (
+            [model] if model else [build(name, **quick_settings(data) | settings) for name in names]
+        )
         models = [suited(each, inputs, left_open) for each in models]
         return [Job(each, inputs, seed, measures=(details, parameters)) for each in models]
 
@@ -101,6 +103,13 @@ def choose(
             notes.append(f"a feature for each node was not tried: {error}")
         best = _best([trial for trial in trials if trial.merit > needed] or [best])
     return Choice(best.model, best.data, trials, notes)
+
+
+def quick_settings(data: Dataset) -> dict[str, Any]:
+    """On a large graph, fewer and longer steps validate as well, in a quarter of the time."""
+    if data.n_nodes < LARGE:
+        return {"hidden": 64, "epochs": 300, "patience": 30, "weight_decay": 5e-4}
+    return {"hidden": 32, "epochs": 100, "patience": 10, "weight_decay": 5e-4, "lr": 0.05}
 
 
 def suited(model: Model, data: Dataset, names: Iterable[str] = ADAPTED) -> Model:

@@ -101,8 +101,14 @@ def test_with_no_test_nodes_there_is_no_score(minignn):
     assert {report["test_mean"], report["test_sd"], *report["baselines"].values()} == {None}
 
 
-@pytest.mark.parametrize("given", ["", "--model gcnii --layers 2", "--layers 2 --seed 3"])
-def test_the_printed_options_give_the_same_result_with_no_trials(minignn, given):
+@pytest.mark.parametrize(
+    ("given", "large"),
+    [("", 100), ("", 1000), ("--model gcnii --layers 2", 1000), ("--layers 2 --seed 3", 1000)],
+)
+def test_the_printed_options_give_the_same_result_with_no_trials(
+    minignn, monkeypatch, given, large
+):
+    monkeypatch.setattr("minignn.experiments.choice.LARGE", large)
     command = f"{TRAIN} {given} --epochs 8 --runs 2 --json"
     chosen = strict_json(minignn(command))
     direct = strict_json(minignn(f"{command} {chosen['options']}"))

@@ -1,6 +1,9 @@
 """From an adjacency matrix to the sparse operators that models propagate with.
 
 A[i, j] > 0 is an edge from i to j. Row i of P H gathers from the nodes that i points to.
+
+Matrices are in SciPy's CSR form, which stores only the non-zero entries, row after row: `data`
+holds their values, `indices` their columns, and `indptr` where each row starts.
 """
 
 from typing import Any
@@ -11,6 +14,70 @@ from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense, Indices, Sparse
 from minignn.errors import InputError
+
+
+def propagation_matrix(A: Any) -> Sparse:
+    """P = D̃^-1/2 Ã D̃^-1/2, where Ã = A + I and D̃ holds Ã's row sums."""
+    return normalise(add_loops(A))
+
+
+def random_walk_matrix(A: Any) -> Sparse:
+    """D̃^-1 Ã: row i is the distribution of a walker's next step from node i."""
+    return normalise_rows(add_loops(A))
+
+
+def add_loops(A: Any) -> Sparse:
+    """Ã = A + I. Every node gets exactly one loop, whatever A had."""
+    A = as_adjacency(A)
+    return A + sp.eye_array(A.shape[0], dtype=A.dtype, format="csr")
+
+
+def normalise(A: Sparse) -> Sparse:
+    """D^-1/2 A D^-1/2, where D holds the row sums. A node of degree 0 gets zeros."""
+    scale = np.sqrt(_inverse_degrees(A))  # (n,)
+    return with_entries(A, scale[row_of_entries(A)] * A.data * scale[A.indices])
+
+
+def normalise_rows(A: Sparse) -> Sparse:
+    """D^-1 A: each row sums to 1, or is empty."""
+    return with_entries(A, _inverse_degrees(A)[row_of_entries(A)] * A.data)
+
+
+def _inverse_degrees(A: Sparse) -> Dense:
+    degrees = A.sum(axis=1)
+    return np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
+
+
+def drop_edges(A: Any, rate: float, rng: np.random.Generator) -> Sparse:
+    """DropEdge: remove a share `rate` of the edges, both directions of an edge together."""
+    if not 0 <= rate <= 1:
+        raise InputError(f"the DropEdge rate must be from 0 to 1, not {rate}")
+    A = as_adjacency(A)
+    rows, cols = row_of_entries(A).astype(np.int64), A.indices
+    # The entries (i, j) and (j, i) get the same number, so they count as one edge.
+    pair = np.minimum(rows, cols) * A.shape[0] + np.maximum(rows, cols)
+    edges, edge_of_entry = np.unique(pair, return_inverse=True)
+    # Round up or down at random, so that the share dropped is `rate` on average on any graph.
+    dropped = int(rate * len(edges) + rng.random())
+    keep = rng.permutation(len(edges)) >= dropped
+    return select_entries(A, keep[edge_of_entry])
+
+
+def within_hops(A: Sparse, nodes: ArrayLike, hops: int) -> Indices:
+    """The sorted nodes that `nodes` gather from in at most `hops` steps, themselves included."""
+    seen = np.zeros(A.shape[0], dtype=bool)
+    frontier = np.asarray(nodes)
+    seen[frontier] = True
+    for _ in range(hops):
+        before = seen.copy()
+        seen[A[frontier].indices] = True
+        frontier = np.flatnonzero(seen & ~before)
+        if not frontier.size:
+            break
+    return np.flatnonzero(seen)
+
+
+# The rest builds and checks sparse matrices, and can be skipped on a first reading.
 
 
 def from_edges(
@@ -78,67 +145,6 @@ def symmetrise(A: Any) -> Sparse:
 def is_symmetric(A: Sparse) -> bool:
     """Whether every edge has a reverse edge of the same weight."""
     return bool((A != A.T).nnz == 0)
-
-
-def add_loops(A: Any) -> Sparse:
-    """Ã = A + I. Every node gets exactly one loop, whatever A had."""
-    A = as_adjacency(A)
-    return A + sp.eye_array(A.shape[0], dtype=A.dtype, format="csr")
-
-
-def normalise(A: Sparse) -> Sparse:
-    """D^-1/2 A D^-1/2, where D holds the row sums. A node of degree 0 gets zeros."""
-    scale = np.sqrt(_inverse_degrees(A))  # (n,)
-    return with_entries(A, scale[row_of_entries(A)] * A.data * scale[A.indices])
-
-
-def normalise_rows(A: Sparse) -> Sparse:
-    """D^-1 A: each row sums to 1, or is empty."""
-    return with_entries(A, _inverse_degrees(A)[row_of_entries(A)] * A.data)
-
-
-def _inverse_degrees(A: Sparse) -> Dense:
-    degrees = A.sum(axis=1)
-    return np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
-
-
-def propagation_matrix(A: Any) -> Sparse:
-    """P = D̃^-1/2 Ã D̃^-1/2, where Ã = A + I and D̃ holds Ã's row sums."""
-    return normalise(add_loops(A))
-
-
-def random_walk_matrix(A: Any) -> Sparse:
-    """D̃^-1 Ã: row i is the distribution of a walker's next step from node i."""
-    return normalise_rows(add_loops(A))
-
-
-def drop_edges(A: Any, rate: float, rng: np.random.Generator) -> Sparse:
-    """DropEdge: remove a share `rate` of the edges, both directions of an edge together."""
-    if not 0 <= rate <= 1:
-        raise InputError(f"the DropEdge rate must be from 0 to 1, not {rate}")
-    A = as_adjacency(A)
-    rows, cols = row_of_entries(A).astype(np.int64), A.indices
-    # The entries (i, j) and (j, i) get the same number, so they count as one edge.
-    pair = np.minimum(rows, cols) * A.shape[0] + np.maximum(rows, cols)
-    edges, edge_of_entry = np.unique(pair, return_inverse=True)
-    # Round up or down at random, so that the share dropped is `rate` on average on any graph.
-    dropped = int(rate * len(edges) + rng.random())
-    keep = rng.permutation(len(edges)) >= dropped
-    return select_entries(A, keep[edge_of_entry])
-
-
-def within_hops(A: Sparse, nodes: ArrayLike, hops: int) -> Indices:
-    """The sorted nodes that `nodes` gather from in at most `hops` steps, themselves included."""
-    seen = np.zeros(A.shape[0], dtype=bool)
-    frontier = np.asarray(nodes)
-    seen[frontier] = True
-    for _ in range(hops):
-        before = seen.copy()
-        seen[A[frontier].indices] = True
-        frontier = np.flatnonzero(seen & ~before)
-        if not frontier.size:
-            break
-    return np.flatnonzero(seen)
 
 
 def row_of_entries(A: Sparse) -> Indices:

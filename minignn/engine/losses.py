@@ -9,7 +9,7 @@ from minignn.errors import InputError
 
 
 def softmax(Z: Dense) -> Dense:
-    """Each row of logits as probabilities."""
+    """Each row of logits as probabilities. This is no op: its gradient is part of the loss's."""
     return np.exp(_log_softmax(Z))
 
 
@@ -24,17 +24,17 @@ def softmax_cross_entropy(
     """loss = the mean over the m `nodes` of -log softmax(logits)[label], for (n,) labels."""
     log_p = _log_softmax(logits[nodes])  # (m, k)
     m = len(log_p)
-    right = np.arange(m), _labels_of(nodes, labels)  # where each row's true class is
+    true_class = np.arange(m), _labels_of(nodes, labels)  # one entry of each row
 
     def backward(dloss: float = 1.0) -> Dense:
         """dlogits = (softmax(logits) - one-hot labels) / m on the `nodes`, and 0 elsewhere"""
         error = np.exp(log_p)  # softmax - one-hot
-        error[right] -= 1
+        error[true_class] -= 1
         dlogits = np.zeros_like(logits)  # (n, k)
         dlogits[nodes] = error * (float(dloss) / m)
         return dlogits
 
-    return -log_p[right].mean(), backward
+    return -log_p[true_class].mean(), backward
 
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
@@ -54,7 +54,7 @@ def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tup
 
 def _labels_of(nodes: Indices, labels: Dense) -> Dense:
     chosen = labels[nodes]
-    times_listed = np.bincount(np.arange(len(labels))[nodes])
+    times_listed = np.bincount(np.arange(len(labels))[nodes])  # a repeat would lose gradient
     if chosen.min() < 0 or times_listed.max() > 1:
         raise InputError("the loss needs nodes that are labelled, each listed once")
     return chosen

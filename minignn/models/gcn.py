@@ -15,13 +15,13 @@ def graph_convolution(
 ) -> tuple[Dense, Backward]:
     """Z = P dropout(H) W.
 
-    H W comes first because it is narrower than H, which leaves less for P to do.
+    H W comes first because it is usually no wider than H, which leaves less for P to do.
     """
     S, dense_back = dense(H, W, rate=rate, rng=rng, is_data=is_data)  # (n, k)
     Z, propagate_back = propagate(S, P=P)  # (n, k)
 
     def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
-        """dS = Pᵀ dZ; dH = dS Wᵀ; dW = Hᵀ dS"""
+        """dS = Pᵀ dZ; dH = dS Wᵀ ⊙ keep / (1 - rate); dW = dropout(H)ᵀ dS"""
         dS = propagate_back(dZ)
         dH, dW = dense_back(dS)
         return dH, dW
@@ -46,11 +46,11 @@ class GCN(Base):
         for l in range(1, self.layers + 1):
             W = params[f"W{l}"]
             Z, convolve_back = graph_convolution(
-                H, W, P=P, rate=self.dropout, rng=rng, is_data=l == 1
+                H, W, P=P, rate=self.dropout, rng=rng, is_data=(l == 1)
             )
             H, activate_back = activate(Z, is_last=l == self.layers, normalise=self.pair_norm)
             backs[l] = convolve_back, activate_back
-            watch("H", l, H)
+            watch("H", l, H)  # lets a plot look at H; it changes nothing
 
         def backward(dH: Dense) -> Params:
             grads = {}
@@ -68,6 +68,7 @@ class GCN(Base):
         return {f"W{l}": size for l, size in sizes.items()}
 
     def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        """One starting weight matrix."""
         W = glorot_uniform(shapes[name], rng)
         if self.start == "identity" and W.shape[0] == W.shape[1]:
             return np.eye(len(W)) + 0.01 * W
@@ -78,6 +79,7 @@ class GCN(Base):
 
     @property
     def reach(self) -> int | None:
+        """How many hops away a node's logits can read."""
         return None if self.pair_norm else self.layers  # PairNorm's mean reads every node
 
 

@@ -23,7 +23,7 @@ from minignn.models.base import Base, Shapes, Watch, ignore
 def gcnii_convolution(
     H: Dense, H0: Dense, W: Dense, *, P: Sparse, alpha: float, beta: float
 ) -> tuple[Dense, Backward]:
-    """Z = ((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W)."""
+    """Z = S M, with S = (1 - alpha) P H + alpha H0 and M = (1 - beta) I + beta W."""
     PH, propagate_back = propagate(H, P=P)
     S, residual_back = initial_residual(PH, H0, alpha=alpha)
     Z, identity_back = identity_map(S, W, beta=beta)
@@ -40,19 +40,19 @@ def gcnii_convolution(
 
 @dataclass(frozen=True, kw_only=True)
 class GCNII(Base):
-    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W)), between two dense layers."""
+    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W_l)), between two dense layers."""
 
     layers: int = 16
     hidden: int = 64
     alpha: float = 0.1
     lam: float = 0.5
-    dropout: float = 0.6
+    dropout: float = 0.6  # the rate
     layer_decay: float = 0.01  # weight_decay is for the two dense layers
     epochs: int = 1500
     # Variations. The defaults give the equation above.
-    initial_residual: bool = True  # off: α = 0
-    identity_mapping: bool = True  # off: β = 1
-    skip: bool = False  # add each layer's input before σ, as the paper does on PPI
+    initial_residual: bool = True  # a switch: off means α = 0
+    identity_mapping: bool = True  # a switch: off means β = 1
+    skip: bool = False  # add a layer's dropped-out input before σ, as the paper does on PPI
     activation: Literal["relu", "soft-threshold"] = "relu"
     threshold: float = 1e-3  # of the soft threshold
 
@@ -66,9 +66,9 @@ class GCNII(Base):
 
         H, backs = H0, {}
         for l in range(1, self.layers + 1):
-            H, dropout_back = dropout(H, rate=rate, rng=rng)  # H0 is not dropped out
-            Z, convolve_back = self.convolve(l, H, H0, params[f"W{l}"], P)
-            H, activate_back = self.activate(Z + H if self.skip else Z)
+            D, dropout_back = dropout(H, rate=rate, rng=rng)  # H0 is not dropped out
+            Z, convolve_back = self.convolve(l, D, H0, params[f"W{l}"], P)
+            H, activate_back = self.activate(Z + D if self.skip else Z)
             backs[l] = dropout_back, convolve_back, activate_back
             watch("H", l, H)
         logits, out_back = dense(H, params["W_out"], params["b_out"], rate=rate, rng=rng)
@@ -82,9 +82,9 @@ class GCNII(Base):
                 dropout_back, convolve_back, activate_back = backs[l]
                 watch("dH", l, dH)
                 dZ = activate_back(dH)
-                dH, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
+                dD, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
                 dH0 += dH0_from_layer
-                dH = dropout_back(dH + dZ if self.skip else dH)
+                dH = dropout_back(dD + dZ if self.skip else dD)
             dH0 += dH  # H0 was also the first layer's H
 
             watch("dH", 0, dH0)
@@ -118,6 +118,7 @@ class GCNII(Base):
         return {**first, **{f"W{l}": (d, d) for l in range(1, self.layers + 1)}, **last}
 
     def draw(self, name: str, shapes: Shapes, rng: np.random.Generator) -> Dense:
+        """One starting parameter, uniform in ±1 / sqrt(fan-in)."""
         fan_in = shapes["W_in"][0] if name.endswith("_in") else self.hidden
         return fan_in_uniform(shapes[name], rng, fan_in=fan_in)
 
@@ -135,4 +136,5 @@ class GCNII(Base):
 
     @property
     def reach(self) -> int:
+        """How many hops away a node's logits can read."""
         return self.layers

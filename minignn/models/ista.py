@@ -27,7 +27,11 @@ def safe_step(B: Dense) -> float:
 
 
 def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense:
-    """x ← S_(step lam)(x - step B.T B x + step B.T y), written with GCNII's own ops."""
+    """X ← S(X (I - step Bᵀ B) + step Y B), where S is the soft threshold at step · lam.
+
+    It is written with GCNII's own ops: I - step Bᵀ B is an identity mapping, Y B plays the part
+    of H0, S that of ReLU, and P = I.
+    """
     W = np.eye(B.shape[1], dtype=B.dtype) - B.T @ B  # (1 - step) I + step W = I - step B.T B
     mapped, _ = identity_map(2 * X, W, beta=step)
     mixed, _ = initial_residual(mapped, 2 * step * (Y @ B), alpha=0.5)  # the ½ undoes each 2

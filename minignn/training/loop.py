@@ -21,7 +21,8 @@ def loss_and_gradients(
     model: Model, graph: Batch, params: Params, rng: Rng
 ) -> tuple[float, Params]:
     """One forward pass and one backward pass."""
-    P = graph.operator(model, rng)
+    P = graph.operator(model, rng)  # after DropEdge, if the model uses it
+    # The loss reads only the nodes `scored`. The options let a model compute those rows alone.
     logits, model_back = model.forward(params, graph.X, P, rng, **graph.options)
     loss, loss_back = loss_function(model)(logits, labels=graph.labels, nodes=graph.scored)
     return float(loss), model_back(loss_back())
@@ -75,6 +76,7 @@ def fit(
 
     history: list[Epoch] = []
     best, best_epoch, least_error = params, 0, math.inf
+    # Each turn takes one epoch from `steps`, and scores its weights on the nodes `val`.
     with validating(steps, model, data, val, epochs, threads, progress) as validated:
         for params, epoch in validated:
             history.append(epoch)

@@ -119,3 +119,7 @@ def test_the_standard_error_is_that_of_sampling_without_replacement(rng):
     H, nodes = rng.standard_normal((10, 3)), np.random.default_rng(0).choice(10, 4, replace=False)
     variance = analysis.qms_per_node(H, nodes).var(ddof=1) / 4 * (1 - 4 / 10)
     assert analysis.qms(H, sample=4).se == pytest.approx(math.sqrt(variance))
+
+
+def test_one_node_has_no_qms():
+    assert np.isnan(analysis.qms_per_node([[1.0, 2.0]])).all()

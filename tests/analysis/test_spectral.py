@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -196,3 +198,19 @@ def test_a_batch_of_small_components_is_bounded():
 def test_the_gap_and_the_rate_print_as_plain_numbers(path_graph):
     assert type(analysis.spectral_gap(path_graph)) is float
     assert type(analysis.smoothing_rate(path_graph)) is float
+
+
+def test_an_isolated_node_has_an_eigenvector_without_loops_too():
+    values, U = analysis.eigenpairs(from_edges([(0, 1)], 3), 2, loops=False)
+    assert values.tolist() == [0, 0]
+    assert_allclose(U, [[0.5**0.5, 0], [0.5**0.5, 0], [0, 1]])
+
+
+def test_the_spanning_tree_makes_conjugate_gradients_quick_on_uneven_weights(monkeypatch):
+    steps = []
+    monkeypatch.setattr(eigensolver, "cg", partial(eigensolver.cg, callback=steps.append))
+    L = analysis.laplacian(random_graph(1000, spread=6))
+    b = L @ np.random.default_rng(0).standard_normal(1000)
+    x = eigensolver._inverse(L, eigensolver._hops_from_one_end(L))(b)
+    assert_allclose(L @ x, b, atol=1e-7)
+    assert 0 < len(steps) < 200

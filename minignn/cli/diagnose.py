@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minignn.cli.data_options import add_data_arguments, load_data, print_notes
-from minignn.cli.model_options import add_model_arguments, build_model, given_settings, model_file
+from minignn.cli.model_options import (
+    add_model_arguments,
+    build_model,
+    choose_model,
+    given_settings,
+    model_file,
+)
 from minignn.errors import InputError, require_count
 
 if TYPE_CHECKING:
@@ -43,7 +49,11 @@ def run(args: Namespace) -> None:
     args.out.expanduser().parent.mkdir(parents=True, exist_ok=True)
     require_writable(args.out, args.data, args.nodes, model_file(args))
 
-    diagnosis = diagnose(model, data, seed=args.seed, workers=args.jobs)
+    # The split and the settings are those of `minignn train`. The inputs stay as they were given,
+    # since whether they are too weak is a question for the diagnosis.
+    args.feature_per_node = bool(args.feature_per_node)
+    choice = choose_model(args, model, data)
+    diagnosis = diagnose(choice.model, choice.data, seed=args.seed, workers=args.jobs)
     print_notes(diagnosis.evidence.data)
     diagnosis.command = shlex.join(_next_command(args, diagnosis))
     print(json.dumps(diagnosis.as_dict()) if args.json else diagnosis, flush=True)
@@ -55,6 +65,9 @@ def run(args: Namespace) -> None:
 
 def _next_command(args: Namespace, findings: "Findings") -> list[str]:
     """The user's own command line, with the cure in it. There are no words if nothing helped."""
+    from minignn.datasets import column_features
+    from minignn.experiments.choice import ADAPTED
+
     model, settings, trial = args.model, given_settings(args), findings.recommended
     if findings.evidence.has_wrong_gradient:
         return ["minignn", "explain", "--model", model, *_model_words(settings)]
@@ -63,7 +76,15 @@ def _next_command(args: Namespace, findings: "Findings") -> list[str]:
     if trial is not findings.cure:
         model, settings = "mlp", {}
     words = ["minignn", "train", args.data, *_data_words(args)]
-    words += ["--feature-per-node"] * trial.change.feature_per_node
+    data = findings.evidence.data
+    if args.feature_per_node or trial.change.feature_per_node:
+        words.append("--feature-per-node")
+    elif data.is_user_graph and column_features(data) is not None:
+        words.append("--no-feature-per-node")
+    if data.is_user_graph:  # `train` would otherwise adapt these afresh
+        settings |= {
+            name: getattr(trial.model, name) for name in ADAPTED if hasattr(trial.model, name)
+        }
     words += ["--model", model, *_model_words(settings | trial.settings)]
     return words + ["--seed", str(args.seed)] * bool(args.seed)
 
@@ -74,7 +95,7 @@ def _data_words(args: Namespace) -> list[str]:
     add_data_arguments(parser)
     for name, default in vars(parser.parse_args(["DATA"])).items():
         value = getattr(args, name)
-        if name != "data" and value != default:
+        if name not in ("data", "feature_per_node") and value != default:
             words.append(f"--{name.replace('_', '-')}")
             if value is not True:
                 words.append(",".join(value) or "none" if isinstance(value, list) else str(value))
@@ -87,7 +108,7 @@ def _model_words(settings: dict[str, object]) -> list[str]:
     has_option = vars(parser.parse_args([]))
     for name, value in settings.items():
         text = value if isinstance(value, str) else json.dumps(value)
-        if name in has_option:
+        if name in has_option and not isinstance(value, bool):
             words += [f"--{name.replace('_', '-')}", text]
         else:
             words += ["--set", f"{name}={text}"]

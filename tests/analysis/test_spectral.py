@@ -214,3 +214,9 @@ def test_the_spanning_tree_makes_conjugate_gradients_quick_on_uneven_weights(mon
     x = eigensolver._inverse(L, eigensolver._hops_from_one_end(L))(b)
     assert_allclose(L @ x, b, atol=1e-7)
     assert 0 < len(steps) < 200
+
+
+def test_the_other_end_of_the_spectrum_is_not_sought_when_it_cannot_count(monkeypatch):
+    monkeypatch.delattr(spectral, "eigsh")
+    A = generators.path(4)
+    assert analysis.smoothing_rate(A) == pytest.approx(1 - dense_spectrum(A)[1])

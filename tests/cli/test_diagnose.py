@@ -21,17 +21,27 @@ def test_diagnose_prints_its_finding_and_writes_the_page(tmp_path, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", ["0", "2"])
-def test_the_advised_command_gives_the_score_in_the_json(seed, tmp_path, capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("cause", "options"),
+    [
+        ("learning rate", "--set lr=1e-7 --set pair_norm=false"),
+        ("learning rate", "--lr 1e-7 --seed 2 --balance-classes --feature-per-node"),
+        ("learning rate", "--lr 1e-7 --features none"),
+        ("weak features", "--features town"),
+    ],
+)
+def test_the_advised_command_gives_the_score_in_the_json(
+    cause, options, tmp_path, capsys, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    model = ["--model", "gcn", "--set", "lr=1e-7", "--set", "pair_norm=false", "--seed", seed]
+    model = ["--model", "gcn", "--jobs", "1", *options.split()]
     assert main(["diagnose", *OWN_GRAPH, *model, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["causes"] == ["learning rate"] and Path("report.html").exists()
+    assert result["causes"] == [cause] and Path("report.html").exists()
     (cure,) = [trial for trial in result["retrainings"] if trial["name"] == result["cure"]]
     assert cure["helps"] and cure["gain"] > cure["noise"]
 
-    assert main([*shlex.split(result["command"])[1:], "--json"]) == 0
+    assert main([*shlex.split(result["command"])[1:], "--jobs", "1", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["runs"][0]["val_score"] == cure["val_scores"][0]
 
 

@@ -7,33 +7,31 @@
 # by one matrix, $P$. In this lesson we try the obvious candidate, find two things wrong with it,
 # and repair them.
 #
-# *You need:* matrix multiplication. The symbols are collected on the
-# [notation page](notation.md). Every `assert` below checks the claim just above it: `same(A, B)`
-# is true when the two agree to seven digits.
-#
-# ## Predict
-#
-# ```
-# 0
-# | \
-# |  2 --- 3
-# | /
-# 1
-# ```
-#
-# Node 0 holds the number 12 and the others hold 0. Again and again, every node replaces its
-# number with the average over itself and its neighbours. Do the four numbers settle down? Do they
-# end up equal, and if so, to what? Would it matter if node 2 had held the 12 instead? Write your
-# answers down before you read on.
+# *You need:* matrix multiplication. The symbols are collected on the [notation page](notation.md).
+# Every `assert` below checks the claim just above it: `same(A, B)` is true when the two agree to
+# seven digits. `matrices` displays small matrices, with positive entries in red and negative ones
+# in blue, and `draw` draws a graph.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
 from minignn import datasets, graph
-from minignn.course import panels, same, show, start_lesson
+from minignn.course import draw, matrices, panels, same, show, start_lesson
 
 start_lesson()
+A = graph.from_edges([(0, 1), (0, 2), (1, 2), (2, 3)], n=4).toarray()
+x = np.array([12.0, 0, 0, 0])
+places = [(0, 0), (1, 1.5), (2, 0), (3.8, 0)]
+draw(A, x, positions=places)
+
+# %% [markdown]
+# ## Predict
+#
+# Node 0 holds the number 12 and the others hold 0. Again and again, every node replaces its
+# number with the average over itself and its neighbours. Do the four numbers settle down? Do they
+# end up equal, and if so, to what? Would it matter if node 2 had held the 12 instead? Write your
+# answers down before you read on.
 
 # %% [markdown]
 # ## By pencil
@@ -42,12 +40,11 @@ start_lesson()
 # The sum of row $i$ counts the neighbours of node $i$. It is called the **degree**, $d_i$.
 #
 # The library stores only the entries that are not zero, since a real graph has few edges for its
-# size. `toarray()` writes out the whole matrix.
+# size. Above, `toarray()` wrote out the whole matrix.
 
 # %%
-A = graph.from_edges([(0, 1), (0, 2), (1, 2), (2, 3)], n=4).toarray()
 degrees = A.sum(axis=1)
-print(A)
+matrices(A=A, degrees=degrees)
 assert same(degrees, [2, 2, 3, 1])
 
 # %% [markdown]
@@ -61,7 +58,7 @@ assert same(degrees, [2, 2, 3, 1])
 # Take $x = (12, 0, 0, 0)$. Nodes 1 and 2 have node 0 as a neighbour, so each gets 12.
 
 # %%
-x = np.array([12.0, 0, 0, 0])
+matrices({"A": A, "x": x, "A x": A @ x})
 assert same(A @ x, [0, 12, 12, 0])
 
 # %% [markdown]
@@ -79,6 +76,7 @@ assert same(A @ x, [0, 12, 12, 0])
 # %%
 I = np.eye(4)
 A_loops = A + I
+matrices({"A + I": A_loops, "x": x, "(A + I) x": A_loops @ x})
 assert same(A_loops @ x, [12, 12, 12, 0])
 assert same(A_loops, graph.add_loops(A))
 
@@ -107,6 +105,7 @@ assert totals[5] > 100 * totals[0]
 # %%
 counts = degrees + 1
 R = np.diag(1 / counts) @ A_loops
+matrices({"R": R, "x": x, "R x": R @ x})
 assert same(R @ x, [4, 4, 3, 0])
 assert same(R, graph.random_walk_matrix(A))
 
@@ -127,7 +126,7 @@ assert same(R, graph.random_walk_matrix(A))
 # %%
 root, inverse_root = np.diag(counts**0.5), np.diag(counts**-0.5)
 P = inverse_root @ A_loops @ inverse_root
-print(P)
+matrices(R=R, P=P)
 assert same(P[2, 3], 1 / np.sqrt(8))
 assert same(P, P.T) and not same(R, R.T)
 
@@ -161,6 +160,7 @@ assert same(P, graph.propagation_matrix(A))
 
 # %%
 power = np.linalg.matrix_power
+matrices({"R^10": power(R, 10), "P^10": power(P, 10)})
 assert all(same(power(P, k), root @ power(R, k) @ inverse_root) for k in (1, 2, 10))
 
 # %% [markdown]
@@ -172,8 +172,10 @@ assert all(same(power(P, k), root @ power(R, k) @ inverse_root) for k in (1, 2, 
 # hop. Node 3 is two hops from node 0, and it hears of the 12 at the second step.
 
 # %%
-print("one step: ", P @ x)
-print("two steps:", P @ P @ x)
+matrices({"P": P, "P²": P @ P})
+for k, ax in enumerate(panels(3, size=(10, 2.8))):
+    draw(A, power(P, k) @ x, ax=ax, positions=places, title=["x", "P x", "P² x"][k], limit=6)
+plt.show()
 assert (P @ x)[3] == 0 and (P @ P @ x)[3] > 0
 
 # %% [markdown]
@@ -187,6 +189,7 @@ assert (P @ x)[3] == 0 and (P @ P @ x)[3] > 0
 # %%
 X = np.column_stack([x, [0, 0, 0, 1]])
 W = np.array([[1.0, 0, 2], [0, 1, -1]])
+matrices({"X": X, "P X": P @ X, "W": W, "X W": X @ W, "P X W": P @ X @ W})
 assert same((P @ X)[:, 0], P @ x)
 assert same((X @ W)[3], X[3] @ W)
 assert same((P @ X) @ W, P @ (X @ W))
@@ -198,14 +201,22 @@ assert same((P @ X) @ W, P @ (X @ W))
 # $I + D^{-1/2} A D^{-1/2}$, where $D$ holds the plain degrees. Kipf and Welling arrived at that
 # matrix first, and called the change to $P$ the **renormalisation trick**.
 #
-# Try both on Zachary's karate club, a network of 34 friends that split in two. The signal is +1 on
-# the instructor (node 0), -1 on the club's officer (node 33), and 0 elsewhere.
+# Try both on Zachary's karate club, a network of 34 friends that split in two. The signal is -1 on
+# the instructor (node 0), +1 on the club's officer (node 33), and 0 elsewhere.
 
 # %%
 karate = datasets.load("karate")
 club = karate.adjacency
 signal = np.zeros(34)
-signal[[0, 33]] = 1, -1
+signal[[0, 33]] = -1, 1
+spread = power(graph.propagation_matrix(club).toarray(), 3) @ signal
+
+before, after = panels(2, size=(10, 4.2))
+draw(club, signal, ax=before, title="The signal")
+draw(club, spread, ax=after, title="After three steps of P")
+plt.show()
+
+# %%
 operators = {
     r"sum, $A + I$": graph.add_loops(club).toarray(),
     r"loops last, $I + D^{-1/2} A D^{-1/2}$": np.eye(34) + graph.normalise(club).toarray(),
@@ -222,7 +233,6 @@ left.set(title="Only P keeps the signal from growing", xlabel="steps", ylabel="l
 left.set_xticks(range(0, 21, 5))
 left.legend()
 
-spread = power(graph.propagation_matrix(club).toarray(), 3) @ signal
 for side, name in enumerate(karate.class_names):
     members = np.flatnonzero(karate.labels == side)
     right.bar(members, spread[members], label=f"joined {name}")
@@ -230,15 +240,15 @@ right.set(title="Three steps of P nearly find the split", xlabel="member", ylabe
 right.legend()
 plt.show()
 
-correct = np.sum((spread > 0) == (karate.labels == karate.labels[0]))
+correct = np.sum((spread < 0) == (karate.labels == karate.labels[0]))
 print("growth in 20 steps:", ", ".join(f"{factor:.2g}" for factor in growth))
 print(f"the sign gives the side of {correct} of the 34 members")
-assert growth[0] > growth[1] > 1000 and growth[2] < 1
+assert growth[0] > growth[1] > 1.7**20 and growth[2] < 1
 assert correct >= 32
 
 # %% [markdown]
-# With the loops added last, the signal nearly doubles at every step. With $P$ it stays in hand.
-# And with two labels and no learning at all, propagation sorts almost the whole club.
+# With the loops added last, the signal comes to double at every step, or nearly. With $P$ it stays
+# in hand. And with two labels and no learning at all, propagation sorts almost the whole club.
 #
 # ## Your prediction
 #
@@ -248,8 +258,7 @@ assert correct >= 32
 # node 2, which has more neighbours, it is $4 \cdot 12 / 12 = 4$.
 
 # %%
-print("from node 0:", power(R, 100) @ x)
-print("from node 2:", power(R, 100) @ np.roll(x, 2))
+matrices({"from node 0": power(R, 100) @ x, "from node 2": power(R, 100) @ np.roll(x, 2)})
 assert same(counts @ R @ x, counts @ x)
 assert same(power(R, 100) @ x, 3) and same(power(R, 100) @ np.roll(x, 2), 4)
 

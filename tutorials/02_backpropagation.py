@@ -18,10 +18,17 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import check_gradients, engine
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
-
-rng = np.random.default_rng(0)
+from minignn import check_gradients, engine, graph
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    show,
+    start_lesson,
+)
 
 start_lesson()
 
@@ -43,8 +50,11 @@ start_lesson()
 # To check the 12, we nudge $w$ and watch the loss.
 
 # %%
+draw(graph.from_edges([(0, 1)], n=2), [1, 3])
 show(numerical_gradient)
-assert same(numerical_gradient(lambda w: ((1 + 3) / 2 * w - 1) ** 2, 2.0), 12)
+slope = numerical_gradient(lambda w: ((1 + 3) / 2 * w - 1) ** 2, 2.0)
+print(f"nudging w gives {slope:.6f}")
+assert same(slope, 12)
 
 # %% [markdown]
 # Nudging costs two runs of the network for *each* weight. Backpropagation gets every slope from
@@ -67,19 +77,26 @@ assert same(numerical_gradient(lambda w: ((1 + 3) / 2 * w - 1) ** 2, 2.0), 12)
 # $G = dZ$: change just one entry, and you read off that entry's slope.
 
 # %%
-Z = rng.standard_normal((4, 2))
-change = 1e-7 * rng.standard_normal((4, 2))
-# For the loss Σ Z², the slope at each entry is 2 Z.
-assert same(np.sum((Z + change) ** 2) - np.sum(Z**2), inner(2 * Z, change), tolerance=1e-4)
+Z = np.array([[1.0, -2], [3, 1], [-1, 2]])
+change = np.array([[0.001, 0], [0.002, 0], [0, -0.001]])
+dZ = 2 * Z  # for the loss Σ Z², the slope at each entry is 2 Z
+matrices({"Z": Z, "dZ": dZ, "change in Z": change})
+
+predicted, actual = inner(dZ, change), np.sum((Z + change) ** 2) - np.sum(Z**2)
+print(f"the loss should change by about {predicted:.6f}, and it changes by {actual:.6f}")
+assert same(predicted, actual, tolerance=1e-3)
 
 # %% [markdown]
 # Each rule below answers one question: a step makes $Z$ from $H$, and we are handed $dZ$, so what
 # is $dH$? To test an answer we need a loss with a known $dZ$. The loss $\langle G, Z \rangle$ has
-# $dZ = G$, so we can pick any $dZ$ we like.
+# $dZ = G$, so we can pick any $dZ$ we like. All the numbers are small integers, so that you can
+# redo each result by pencil.
 
 # %%
-H, W, b = rng.standard_normal((4, 3)), rng.standard_normal((3, 2)), rng.standard_normal(2)
-dZ = rng.standard_normal((4, 2))
+H = np.array([[1.0, 2], [0, -1], [3, 2]])
+W, b = np.array([[2.0, -1], [1, 3]]), np.array([2.0, 1])
+dZ = np.array([[1.0, 0], [2, -1], [-1, 3]])
+matrices(H=H, W=W, b=b, dZ=dZ)
 
 
 def measured(step, at):
@@ -100,7 +117,9 @@ assert same(measured(lambda Z: Z, Z), dZ)
 # left until the input's change stands alone.
 
 # %%
-assert same(measured(lambda H: 5 * H, Z), 5 * dZ)
+nudged = measured(lambda H: 5 * H, H)
+matrices({"dZ": dZ, "5 dZ": 5 * dZ, "dH by nudging": nudged})
+assert same(nudged, 5 * dZ)
 
 # %% [markdown]
 # ### Moving a matrix across the brackets
@@ -124,6 +143,9 @@ assert same(measured(lambda H: 5 * H, Z), 5 * dZ)
 # A factor that crosses the comma is transposed, and stays on its own side.
 
 # %%
+matrices({"dZ": dZ, "H W": H @ W, "inner product": inner(dZ, H @ W)})
+matrices({"H.T dZ": H.T @ dZ, "W": W, "inner product": inner(H.T @ dZ, W)})
+matrices({"dZ W.T": dZ @ W.T, "H": H, "inner product": inner(dZ @ W.T, H)})
 assert same(inner(dZ, H @ W), inner(H.T @ dZ, W))
 assert same(inner(dZ, H @ W), inner(dZ @ W.T, H))
 
@@ -144,8 +166,10 @@ assert same(inner(dZ, H @ W), inner(dZ @ W.T, H))
 # $$
 
 # %%
-assert same(measured(lambda W: H @ W, W), H.T @ dZ)
-assert same(measured(lambda H: H @ W, H), dZ @ W.T)
+dW, dH = measured(lambda W: H @ W, W), measured(lambda H: H @ W, H)
+matrices({"H.T": H.T, "dZ": dZ, "H.T dZ": H.T @ dZ, "dW by nudging": dW})
+matrices({"dZ": dZ, "W.T": W.T, "dZ W.T": dZ @ W.T, "dH by nudging": dH})
+assert same(dW, H.T @ dZ) and same(dH, dZ @ W.T)
 
 # %% [markdown]
 # ### Rule 3. A sum
@@ -154,7 +178,9 @@ assert same(measured(lambda H: H @ W, H), dZ @ W.T)
 # $dA = dZ$. In the same way, $dB = dZ$.
 
 # %%
-assert same(measured(lambda A: A + H @ W, Z), dZ)
+nudged = measured(lambda A: A + H @ W, Z)
+matrices({"dZ": dZ, "dA by nudging": nudged})
+assert same(nudged, dZ)
 
 # %% [markdown]
 # ### Rule 4. A function of each entry
@@ -170,8 +196,11 @@ assert same(measured(lambda A: A + H @ W, Z), dZ)
 # 0 where it is negative, so it acts as a mask: $dH = dZ \odot [H \gt 0]$.
 
 # %%
-assert same(measured(np.sin, Z), dZ * np.cos(Z))
-assert same(measured(lambda H: np.maximum(H, 0), Z), dZ * (Z > 0))
+S = H @ W
+nudged = measured(lambda S: np.maximum(S, 0), S)
+matrices({"input": S, "mask": S > 0, "dZ": dZ, "dZ * mask": dZ * (S > 0), "by nudging": nudged})
+assert same(nudged, dZ * (S > 0))
+assert same(measured(np.sin, S), dZ * np.cos(S))
 
 # %% [markdown]
 # ### Rule 5. A value used twice
@@ -184,10 +213,12 @@ assert same(measured(lambda H: np.maximum(H, 0), Z), dZ * (Z > 0))
 # = \langle G_1 + G_2, \Delta H \rangle \quad \Rightarrow \quad dH = G_1 + G_2.
 # $$
 #
-# For $Z = 5H + \sin H$, rules 1 and 4 give the two parts.
+# For $Z = 5H + HW$, rules 1 and 2 give the two parts.
 
 # %%
-assert same(measured(lambda H: 5 * H + np.sin(H), Z), 5 * dZ + dZ * np.cos(Z))
+nudged = measured(lambda H: 5 * H + H @ W, H)
+matrices({"5 dZ": 5 * dZ, "dZ W.T": dZ @ W.T, "dH by nudging": nudged})
+assert same(nudged, 5 * dZ + dZ @ W.T)
 
 # %% [markdown]
 # ### Rule 6. A row copied to every node
@@ -197,19 +228,24 @@ assert same(measured(lambda H: 5 * H + np.sin(H), Z), 5 * dZ + dZ * np.cos(Z))
 # $db_j = \sum_i dZ_{ij}$.
 
 # %%
-assert same(measured(lambda b: H @ W + b, b), dZ.sum(axis=0))
+nudged = measured(lambda b: H @ W + b, b)
+matrices({"dZ": dZ, "its rows added up": [dZ.sum(axis=0)], "db by nudging": [nudged]})
+assert same(nudged, dZ.sum(axis=0))
 
 # %% [markdown]
 # ### Rule 7. Picking rows
 #
-# If $Z$ is some of the rows of $H$, those rows get their rows of $dZ$. The other rows cannot
-# change the loss, so their gradient is zero.
+# If $Z$ is some of the rows of $H$, those rows get their rows of $dZ$. The other rows cannot change
+# the loss, so their gradient is zero. (A row that is picked twice is used twice, so rule 5 applies
+# as well.)
 
 # %%
-tall, picked = rng.standard_normal((6, 2)), [0, 2, 3, 5]
+tall, picked = np.ones((5, 2)), [0, 2, 3]
 dtall = np.zeros_like(tall)
 dtall[picked] = dZ
-assert same(measured(lambda H: H[picked], tall), dtall)
+nudged = measured(lambda H: H[picked], tall)
+matrices({"dZ": dZ, "put in rows 0, 2 and 3": dtall, "dH by nudging": nudged})
+assert same(nudged, dtall)
 
 # %% [markdown]
 # ## From rules to code
@@ -242,6 +278,7 @@ def layer(H, W, b):
 
 _, backward = layer(H, W, b)
 dH, dW, db = backward(dZ)
+matrices(dZ=dZ, dH=dH, dW=dW, db=[db])
 assert same(dW, measured(lambda W: layer(H, W, b)[0], W))
 
 # %% [markdown]
@@ -256,6 +293,7 @@ def sum_of_squares(Z):
 
 
 _, squares_back = sum_of_squares(Z)
+matrices({"Z": Z, "dZ for dloss = 1": squares_back(1.0), "for dloss = 10": squares_back(10.0)})
 assert same(squares_back(1.0), numerical_gradient(lambda Z: np.sum(Z**2), Z))
 
 # %% [markdown]
@@ -328,8 +366,10 @@ def shares(H):
     return H / H.sum(axis=1, keepdims=True), lambda dZ: np.zeros_like(H)  # wrong
 
 
-positive = 1 + rng.random((4, 2))
+positive = np.array([[1.0, 1], [1, 3], [4, 1]])
 with_ones = numerical_gradient(lambda H: shares(H)[0].sum(), positive)
+with_dZ = measured(lambda H: shares(H)[0], positive)
+matrices({"H": positive, "dH for a dZ of ones": with_ones.round(8), "dH for our dZ": with_dZ})
 assert np.abs(with_ones).max() < 1e-8
 assert not check_gradients(shares, positive).ok
 
@@ -339,12 +379,8 @@ assert not check_gradients(shares, positive).ok
 # 1. In the pencil example, find $\partial \ell / \partial x_0$ and $\partial \ell / \partial x_1$.
 # 2. Derive $dA$ for $Z = A \odot B$, and $dH$ for $Z = H^\top$.
 #
-# These mark themselves. Edit the file, then run `python tutorials/mark.py 2`.
-#
-# - Write the backward pass: [tanh](exercises/write_tanh.py), [linear](exercises/write_linear.py)
-#   and, harder, [softmax](exercises/write_softmax.py).
-# - Find the bug: [clip](exercises/debug_clip.py), [softplus](exercises/debug_softplus.py),
-#   [scale_columns](exercises/debug_scale_columns.py) and
-#   [squared_error](exercises/debug_squared_error.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 2` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-2). Next: [3. A GCN from scratch](03_gcn_from_scratch.py).

@@ -11,22 +11,30 @@
 #
 # ## Predict
 #
-# ```
-# 0 --- 1 --- 2 --- 3
-# ```
-#
-# Only node 0 has a label, and the network has two layers. Whose features can affect what it
-# learns: those of node 0 alone, of nodes 0 and 1, of nodes 0 to 2, or of all four?
+# The graph is a path of four nodes, drawn below. Only node 0 has a label, and the network has two
+# layers. Whose features can affect what it learns: those of node 0 alone, of nodes 0 and 1, of
+# nodes 0 to 2, or of all four?
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import check_gradients, datasets, engine, fit, graph, models, plots
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn import check_gradients, datasets, engine, explain, fit, graph, models, plots
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    show,
+    start_lesson,
+)
 from minignn.models.gcn import graph_convolution
 
 start_lesson()
+A = graph.from_edges([(0, 1), (1, 2), (2, 3)], n=4)
+draw(A, title="Only node 0 has a label")
 
 # %% [markdown]
 # ## By pencil
@@ -47,7 +55,6 @@ start_lesson()
 # entry.
 
 # %%
-A = graph.from_edges([(0, 1), (1, 2), (2, 3)], n=4)
 P = graph.propagation_matrix(A)
 X = np.array([[1.0, 0], [0, 1], [0, 1], [1, 1]])
 W1 = np.array([[1.0, -1], [2, 1]])
@@ -58,7 +65,9 @@ Z1 = P @ S1
 H = np.maximum(Z1, 0)
 S2 = H @ W2
 Z2 = P @ S2
-print(Z1)
+matrices(X=X, W1=W1, S1=S1)
+matrices(P=P, Z1=Z1, H=H)
+matrices(W2=W2, S2=S2, Z2=Z2)
 assert same(Z1[0], [1.316, -0.092], tolerance=1e-3) and H[0, 1] == 0
 
 # %% [markdown]
@@ -72,7 +81,7 @@ labels, labelled = np.array([1, -1, -1, -1]), np.array([0])  # -1 means no label
 z = Z2[0]
 p = np.exp(z) / np.exp(z).sum()
 loss, loss_back = engine.softmax_cross_entropy(Z2, labels=labels, nodes=labelled)
-print(f"probabilities {p}, loss {loss:.4f}")
+matrices({"z": [z], "p": [p], "loss": loss})
 assert same(loss, -np.log(p[1]))
 
 # %% [markdown]
@@ -116,6 +125,7 @@ assert same(from_S1(S1), loss)
 
 # %%
 dz = p - [0, 1]
+matrices({"p": [p], "the truth": [[0, 1]], "dz": [dz]})
 assert same(dz, numerical_gradient(lambda z: -z[1] + np.log(np.exp(z).sum()), z))
 
 # %% [markdown]
@@ -127,7 +137,7 @@ assert same(dz, numerical_gradient(lambda z: -z[1] + np.log(np.exp(z).sum()), z)
 # %%
 dZ2 = np.zeros_like(Z2)
 dZ2[labelled] = dz / len(labelled)
-print(dZ2)
+matrices(dZ2=dZ2)
 assert same(dZ2, numerical_gradient(from_Z2, Z2))
 assert same(dZ2, loss_back())
 show(engine.softmax_cross_entropy)
@@ -145,7 +155,7 @@ show(engine.softmax_cross_entropy)
 
 # %%
 dS2 = P.T @ dZ2
-print(dS2)
+matrices({"P.T": P.T, "dZ2": dZ2, "dS2": dS2})
 assert same(dS2, numerical_gradient(from_S2, S2))
 
 # %% [markdown]
@@ -156,6 +166,8 @@ assert same(dS2, numerical_gradient(from_S2, S2))
 
 # %%
 dW2, dH = H.T @ dS2, dS2 @ W2.T
+matrices({"H.T": H.T, "dS2": dS2, "dW2": dW2})
+matrices({"dS2": dS2, "W2.T": W2.T, "dH": dH})
 assert same(dW2, numerical_gradient(lambda W2: from_S2(H @ W2), W2))
 assert same(dH, numerical_gradient(lambda H: from_S2(H @ W2), H))
 
@@ -167,17 +179,23 @@ assert same(dH, numerical_gradient(lambda H: from_S2(H @ W2), H))
 
 # %%
 dZ1 = dH * (Z1 > 0)
+matrices({"dH": dH, "Z1 > 0": Z1 > 0, "dZ1": dZ1})
 assert same(dZ1, numerical_gradient(from_Z1, Z1))
 assert dH[0, 1] != 0 and dZ1[0, 1] == 0
 
 # %% [markdown]
 # ### Step 6. Through the first propagation
 #
-# This is step 3 over again: $dS_1 = P^\top dZ_1$. The gradient spreads one hop further.
+# This is step 3 over again: $dS_1 = P^\top dZ_1$. The gradient spreads one hop further. The
+# drawings show the length of each node's row.
 
 # %%
 dS1 = P.T @ dZ1
-print(dS1)
+matrices({"P.T": P.T, "dZ1": dZ1, "dS1": dS1})
+spreading = {"dZ2: at the label": dZ2, "dS2: one hop": dS2, "dS1: two hops": dS1}
+for ax, (title, G) in zip(panels(3, size=(10, 1.7)), spreading.items(), strict=True):
+    draw(A, np.linalg.norm(G, axis=1), ax=ax, title=title)
+plt.show()
 assert same(dS1, numerical_gradient(from_S1, S1))
 
 # %% [markdown]
@@ -187,6 +205,7 @@ assert same(dS1, numerical_gradient(from_S1, S1))
 
 # %%
 dW1 = X.T @ dS1
+matrices({"X.T": X.T, "dS1": dS1, "dW1": dW1})
 assert same(dW1, numerical_gradient(lambda W1: from_S1(X @ W1), W1))
 
 # %% [markdown]
@@ -195,9 +214,8 @@ assert same(dW1, numerical_gradient(lambda W1: from_S1(X @ W1), W1))
 # `graph_convolution` is steps 3 and 4, and `GCN.forward` loops over the layers. Its gradients are
 # the ones that we have just found. Three things in it are new. `dense` is `linear` after
 # **dropout**, which in training zeroes a random share of the entries, so that the network cannot
-# lean on any one of them; with no `rng` it does nothing. `pair_norm` is an option, off for now. And
-# `watch` lets us look inside. The method `self.convolve` just calls `graph_convolution`; it is
-# there so that other models can replace it.
+# lean on any one of them; with no `rng` it does nothing. `activate` is the ReLU, which the last
+# layer leaves out. And `watch` lets us look inside.
 
 # %%
 show(graph_convolution, models.GCN.forward)
@@ -206,20 +224,47 @@ grads = backward(dZ2)
 assert same(logits, Z2) and same(grads["W1"], dW1) and same(grads["W2"], dW2)
 
 # %% [markdown]
+# ### Step through it
+#
+# `explain` records that same pass, on our numbers, as a page that you can walk through with the
+# arrow keys. Each step shows its equation, its line of the library and its matrices. It opens at
+# step 3. Choose an entry of the result, and the entries and edges that it came from light up. Then
+# find steps 4 to 7. (In a script, `print(walk)` gives the steps as text, and
+# `walk.save("walk.html")` the page.)
+
+# %%
+walk = explain(models.GCN(layers=2, hidden=2), A, X, labels=labels, params={"W1": W1, "W2": W2})
+print(walk.summary())
+assert walk.ok and same(walk.find("propagate", "backward").outputs["dH"], dS2)
+walk.at("propagate", "backward")
+
+# %% [markdown]
 # ### Why write $P^\top$, when $P$ is symmetric?
 #
 # Because it is not always. Take two nodes and the one-way edge $0 \to 1$, so that node 0 listens to
 # node 1 and node 1 only to itself. An error at node 0 is then partly node 1's fault, and must be
-# sent *to* node 1. Values flow one way along an edge, and blame flows the other way. Using $P$
-# going backwards would leave node 1 with no blame at all.
+# sent *to* node 1. An arrow means "listens to". So values travel against the arrows, and blame
+# travels along them. Using $P$ going backwards would leave node 1 with no blame at all.
 
 # %%
-one_way = graph.propagation_matrix(graph.from_edges([(0, 1)], n=2, directed=True))
-error = np.array([1.0, 0])
-print("with P.T:", one_way.T @ error, "  with P:", one_way @ error)
+arrow = graph.from_edges([(0, 1)], n=2, directed=True)
+one_way, error = graph.propagation_matrix(arrow), np.array([1.0, 0])
+cases = {
+    "the error": error,
+    "right: P.T error": one_way.T @ error,
+    "wrong: P error": one_way @ error,
+}
+matrices({"P": one_way, "P.T": one_way.T})
+for ax, (title, blame) in zip(panels(3, size=(9, 1.6)), cases.items(), strict=True):
+    draw(arrow, blame, ax=ax, title=title, limit=1)
+plt.show()
 assert same(one_way.T @ error, numerical_gradient(lambda s: inner(error, one_way @ s), [1, 1]))
 
+# %% [markdown]
+# So this mistake passes every check on an undirected graph, and fails on two nodes and an arrow.
 
+
+# %%
 def careless_propagate(H, *, P):
     return P @ H, lambda dZ: P @ dZ
 
@@ -251,6 +296,12 @@ for _ in range(200):
 
 correct = np.sum(logits.argmax(axis=1) == karate.labels) - len(leaders)
 print(f"loss {losses[0]:.3f} -> {losses[-1]:.3f}; {correct} of the 32 other members are right")
+
+truth, learned = panels(2, size=(10, 4.2))
+draw(karate.adjacency, 2 * karate.labels - 1, ax=truth, title="The sides that the members took")
+belief = 2 * engine.softmax(logits)[:, 1] - 1
+draw(karate.adjacency, belief, ax=learned, title="Learned from the labels of 0 and 33", limit=1)
+plt.show()
 assert losses[-1] < 0.1 * losses[0] and correct >= 28
 
 # %% [markdown]
@@ -306,13 +357,16 @@ changed = X.copy()
 changed[3] = 100, -100
 logits, backward = models.GCN(layers=2, hidden=2).forward({"W1": W1, "W2": W2}, changed, P)
 _, loss_back = engine.softmax_cross_entropy(logits, labels=labels, nodes=labelled)
-assert same(backward(loss_back())["W1"], dW1)
+dW1_changed = backward(loss_back())["W1"]
+matrices({"X, changed": changed, "dW1 before": dW1, "dW1 now": dW1_changed})
+assert same(dW1_changed, dW1)
 assert dS1[2].any() and not dS1[3].any()
 
 # %% [markdown]
-# So an unlabelled node teaches a network of $K$ layers only if it is within $K$ hops of a label.
-# On Cora, two layers leave over a third of the graph unheard. That is a good reason to go deeper,
-# and the next two lessons show why it is hard.
+# So a node's features teach a network of $K$ layers only if it is within $K$ hops of a label. (Its
+# edges count from one hop further, since they change its neighbours' degrees.) On Cora, two layers
+# leave over a third of the features out of training. That is one reason to try going deeper.
+# Lessons 5 and 13 show why it is hard.
 #
 # ## Exercises
 #
@@ -320,11 +374,10 @@ assert dS1[2].any() and not dS1[3].any()
 #    all of a node's logits?
 # 2. $P(XW)$ equals $(PX)W$. Cora has 13,264 entries in $P$ and 1,433 features, and $W_1$ has 16
 #    columns. How many multiplications does the product with $P$ take in each order?
+# 3. Delete the edge 2 - 3. Does $dW_1$ change? Find the entry of $P$ that explains your answer.
 #
-# These mark themselves, with `python tutorials/mark.py 3`.
-#
-# - Write the backward pass: [gcn_layer](exercises/write_gcn_layer.py) and
-#   [cross_entropy](exercises/write_cross_entropy.py).
-# - Find the bug: [two_hops](exercises/debug_two_hops.py) and [dropout](exercises/debug_dropout.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 3` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-3). Next: [4. The spectrum](04_the_spectrum.py).

@@ -4,34 +4,35 @@
 # **What does propagation keep, and what does it throw away?**
 #
 # A sound is a sum of pure tones, and a tone control turns each of them up or down. A graph has pure
-# tones too, and $P$ is a tone control. Seen this way, three well-known models turn out to be three
-# steps of one simplification.
+# tones too, and $P$ is a tone control. Seen this way, it is plain when propagation helps a
+# classifier, and when it does harm.
 #
 # *You need:* [lesson 1](01_graphs_as_matrices.py) and [lesson 3](03_gcn_from_scratch.py).
 # Eigenvectors are introduced here.
 #
 # ## Predict
 #
-# ```
-# 0 --- 1 --- 2
-# ```
+# Drawn below are two signals on a path: a slope and a zigzag. Multiply each by $P$ five times.
+# Which has shrunk more? By a little, or by a lot?
 #
-# Here are two signals on this path: a slope, $(1, 0, -1)$, and a zigzag, about $(1, -1.6, 1)$.
-# Multiply each by $P$ five times. Which has shrunk more? By a little, or by a lot?
+# And suppose that *every* edge of a graph joins two nodes of different classes. Does averaging over
+# the neighbours then make the classes harder to tell apart?
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
 from minignn import analysis, datasets, fit, graph, models, plots
-from minignn.course import inner, panels, same, show, start_lesson
+from minignn.course import draw, inner, matrices, panels, same, show, start_lesson
 from minignn.datasets import generators
-from minignn.models.cheb import chebyshev
-
-power = np.linalg.matrix_power
-rng = np.random.default_rng(0)
 
 start_lesson()
+path = generators.path(3)
+slope, zigzag = np.array([1, 0, -1]), np.sqrt([3, 8, 3]) * [1, -1, 1]
+left, right = panels(2, size=(8, 1.6))
+draw(path, slope, ax=left, title="a slope")
+draw(path, zigzag, ax=right, title="a zigzag")
+plt.show()
 
 # %% [markdown]
 # ## By pencil
@@ -58,15 +59,17 @@ start_lesson()
 # The list of eigenvalues is the **spectrum**.
 
 # %%
-path = generators.path(3)
-P_path = graph.propagation_matrix(path).toarray()
-level, slope, zigzag = np.sqrt([2, 3, 2]), np.array([1, 0, -1]), np.sqrt([3, 8, 3]) * [1, -1, 1]
-assert same(P_path @ level, level) and same(P_path @ slope, slope / 2)
-assert same(P_path @ zigzag, -zigzag / 6)
+P = graph.propagation_matrix(path).toarray()
+level = np.sqrt([2, 3, 2])
+three = np.column_stack([level, slope, zigzag])
+matrices({"P": P, "level, slope, zigzag": three, "P times each": P @ three})
+assert same(P @ three, three * [1, 1 / 2, -1 / 6])
 assert same(analysis.spectrum(path), [0, 1 / 2, 7 / 6])
 
 # %% [markdown]
 # ## Derive
+#
+# In this lesson every graph is undirected, so $P$ and $L$ are symmetric.
 #
 # ### Step 1. Every signal is a sum of eigenvectors
 #
@@ -80,14 +83,15 @@ assert same(analysis.spectrum(path), [0, 1 / 2, 7 / 6])
 # $$
 #
 # $\hat x$ is the **graph Fourier transform** of $x$, and the $u_k$ are its **modes**. Lengths are
-# kept, since $\hat x^\top \hat x = x^\top U U^\top x = x^\top x$. We check on the karate club.
+# kept, since $\hat x^\top \hat x = x^\top U U^\top x = x^\top x$. Below, each row of the last
+# matrix adds up to that row of $x$.
 
 # %%
-A = datasets.load("karate").adjacency
-P, L, I = graph.propagation_matrix(A).toarray(), analysis.laplacian(A).toarray(), np.eye(34)
-eigenvalues, U = analysis.eigenpairs(A)
-x = rng.standard_normal(34)
-x_hat = analysis.fourier(x, U)
+L, I = analysis.laplacian(path).toarray(), np.eye(3)
+eigenvalues, U = analysis.eigenpairs(path)
+x = np.array([3.0, 1, 0])
+x_hat = U.T @ x
+matrices({"x": x, "U": U, "x_hat": x_hat, "x_hat[k] u_k, side by side": U * x_hat})
 assert same(L @ U, U * eigenvalues) and same(U.T @ U, I)
 assert same(U @ x_hat, x) and same(inner(x_hat, x_hat), inner(x, x))
 
@@ -105,13 +109,29 @@ assert same(U @ x_hat, x) and same(inner(x_hat, x_hat), inner(x, x))
 #
 # The last step hands one of the $d_i$ copies of $y_i^2$ to each edge of node $i$. This sum is the
 # **Dirichlet energy**. For a mode it is $u^\top L u = \lambda u^\top u = \lambda$. So a small
-# $\lambda$ means that neighbours agree, and we can call $\lambda$ a *frequency*.
+# $\lambda$ means that $y$ changes little along the edges, and we can call $\lambda$ a *frequency*.
 
 # %%
-i, j = np.triu(A.toarray()).nonzero()  # each edge once
-y = x / np.sqrt(A.sum(axis=1) + 1)
+i, j = [0, 1], [1, 2]  # the two ends of each edge
+y = x / np.sqrt(path.sum(axis=1) + 1)
+matrices({"y": y, "(y_i - y_j)² on each edge": (y[i] - y[j]) ** 2, "x.T L x": x @ L @ x})
 assert same(x @ L @ x, np.sum((y[i] - y[j]) ** 2))
-assert same([analysis.dirichlet_energy(u, A) for u in U.T], eigenvalues)
+assert same([analysis.dirichlet_energy(u, path) for u in U.T], eigenvalues)
+
+# %% [markdown]
+# Here are three modes of the karate club. The smoothest that changes sign all but finds the club's
+# split. In the roughest, the hubs are set against their own neighbours.
+
+# %%
+karate = datasets.load("karate")
+frequencies, modes = analysis.eigenpairs(karate.adjacency)
+for k, ax in zip((0, 1, 33), panels(3, size=(12, 3.9)), strict=True):
+    draw(karate.adjacency, modes[:, k], ax=ax, title=f"mode {k}: λ = {abs(frequencies[k]):.2f}")
+plt.show()
+
+agree = np.sum((modes[:, 1] > 0) == karate.labels)
+print(f"the sign of mode 1 gives the side of {max(agree, 34 - agree)} of the 34 members")
+assert max(agree, 34 - agree) >= 32
 
 # %% [markdown]
 # ### Step 3. The frequencies lie between 0 and 2
@@ -126,9 +146,10 @@ assert same([analysis.dirichlet_energy(u, A) for u in U.T], eigenvalues)
 # comes from the loops. Without them $\lambda$ can reach 2, as it does on the path.
 
 # %%
+no_loops = analysis.spectrum(path, loops=False)
+matrices({"the spectrum": [eigenvalues], "without loops": [no_loops]})
 assert same(x @ (I + P) @ x, np.sum((y[i] + y[j]) ** 2) + 2 * np.sum(y**2))
-assert same(eigenvalues[0], 0) and eigenvalues[-1] < 2
-assert same(analysis.spectrum(path, loops=False), [0, 1, 2])
+assert same(no_loops, [0, 1, 2]) and frequencies[-1] < 2
 
 # %% [markdown]
 # ### Step 4. Propagation is a filter
@@ -140,70 +161,26 @@ assert same(analysis.spectrum(path, loops=False), [0, 1, 2])
 # $$
 #
 # Any map that scales each mode by some **gain** $g(\lambda_k)$ is called a **filter**. Here the
-# gain is 1 at $\lambda = 0$, and by step 3 it is smaller in size everywhere else.
+# gain is 1 at $\lambda = 0$, and by step 3 it is smaller in size everywhere else. It is usual to
+# call this a **low-pass** filter. But notice that what it removes fastest is the *middle*, near
+# $\lambda = 1$. Beyond that the gain grows again in size, and each step flips the sign.
 
 # %%
-assert same(power(P, 5) @ x, U @ ((1 - eigenvalues) ** 5 * x_hat))
+gains = (1 - eigenvalues) ** 2
+matrices(
+    {"x_hat": x_hat, "gains": gains, "U (gains * x_hat)": U @ (gains * x_hat), "P² x": P @ P @ x}
+)
+assert same(P @ P @ x, U @ (gains * x_hat))
 show(analysis.apply_filter)
 
-# %% [markdown]
-# ### Step 5. A polynomial filter needs no eigenvectors
-#
-# We would like to *learn* the gain, but finding $U$ takes about $n^3$ operations. There is a way
-# round. Since $L^j u = \lambda^j u$, the matrix $\sum_j \theta_j L^j$ is the filter with gain
-# $\sum_j \theta_j \lambda^j$. A polynomial of degree $K$ takes just $K$ sparse products.
-
-# %%
-by_modes = analysis.apply_filter(x, A, lambda lam: 1 - 3 * lam + 2 * lam**2)
-assert same(by_modes, x - 3 * L @ x + 2 * L @ (L @ x))
+lam = np.linspace(0, 2, 200)
+curves = {f"K = {K}": analysis.gcn_filter(lam, K) for K in (1, 2, 8)}
+(ax,) = panels(1, size=(6.5, 3.4))
+plots.lines(lam, curves, ax=ax, xlabel="λ", ylabel="gain", title="More steps remove a wider band")
+plt.show()
 
 # %% [markdown]
-# ### Step 6. ChebNet
-#
-# Plain powers are awkward to learn with, as they differ so much in size. The **Chebyshev
-# polynomials** all stay between $-1$ and 1 when $t$ does:
-#
-# $$
-# T_0(t) = 1, \qquad T_1(t) = t, \qquad T_k(t) = 2t \, T_{k-1}(t) - T_{k-2}(t).
-# $$
-#
-# The reason is that $\cos k\phi = 2 \cos\phi \, \cos (k-1)\phi - \cos (k-2)\phi$ is the same
-# recurrence, so $T_k(\cos \phi) = \cos k\phi$.
-#
-# ChebNet uses no loops. Its Laplacian is $I - N$, with $N = D^{-1/2} A D^{-1/2}$, and has its
-# spectrum in $[0, 2]$. Taking away $I$ leaves $-N$, whose spectrum is in $[-1, 1]$. The filter is
-# $\sum_k \theta_k T_k(-N) \, x$.
-
-# %%
-N, theta = graph.normalise(A), np.array([0.5, -1, 2])
-filtered, _ = chebyshev(np.outer(x, theta), L=-N, order=2)
-assert same(filtered[:, 0], theta[0] * x + theta[1] * (-N @ x) + theta[2] * (2 * N @ (N @ x) - x))
-
-phi = np.linspace(0, np.pi, 8)
-T3, _ = chebyshev(np.tile([0.0, 0, 0, 1], (8, 1)), L=np.diag(np.cos(phi)), order=3)
-assert same(T3[:, 0], np.cos(3 * phi))
-
-# %% [markdown]
-# ### Step 7. From ChebNet to GCN
-#
-# Stop at degree 1, which leaves $\theta_0 x - \theta_1 N x$. Then tie the two weights together,
-# $\theta_0 = -\theta_1 = \theta$:
-#
-# $$
-# \theta \, (I + N) \, x.
-# $$
-#
-# This is the "loops last" matrix of lesson 1, and now we can see why it blew up: its largest
-# eigenvalue is 2. The renormalisation trick replaces it with $P$, whose largest is 1. With many
-# features, the weight $\theta$ becomes a matrix, and we have the GCN layer $PXW$.
-
-# %%
-filtered, _ = chebyshev(np.outer(x, [0.7, -0.7]), L=-N, order=1)
-assert same(filtered[:, 0], 0.7 * (I + N) @ x)
-assert same(np.linalg.eigvalsh(I + N)[-1], 2) and same(np.linalg.eigvalsh(P)[-1], 1)
-
-# %% [markdown]
-# ### Step 8. From GCN to SGC
+# ### Step 5. A GCN without its ReLU is this filter
 #
 # Take the ReLU out of a two-layer GCN. The brackets can then be moved:
 # $P (P X W_1) W_2 = P^2 X (W_1 W_2)$, and $W_1 W_2$ is just one matrix $W$. With $K$ layers,
@@ -212,69 +189,72 @@ assert same(np.linalg.eigvalsh(I + N)[-1], 2) and same(np.linalg.eigvalsh(P)[-1]
 # Z = P^K X W.
 # $$
 #
-# This is the **simple graph convolution** (SGC): the fixed filter $(1 - \lambda)^K$, and then a
-# linear classifier.
+# This is the **simple graph convolution** (SGC): the fixed filter $(1 - \lambda)^K$ on each
+# feature, and then a linear classifier. It lets us study propagation with nothing else in the way.
 
 # %%
-X, W1, W2 = rng.standard_normal((34, 5)), rng.standard_normal((5, 4)), rng.standard_normal((4, 2))
-logits, _ = models.SGC(layers=2).forward({"W": W1 @ W2}, X, graph.propagation_matrix(A))
+X = np.column_stack([x, [0, 0, 1]])
+W1, W2 = np.array([[1.0, -1], [2, 1]]), np.array([[1.0, 0], [-1, 2]])
+logits, _ = models.SGC(layers=2).forward({"W": W1 @ W2}, X, graph.propagation_matrix(path))
+matrices({"P (P X W1) W2": P @ (P @ X @ W1) @ W2, "W1 W2": W1 @ W2, "SGC": logits})
 assert same(logits, P @ (P @ X @ W1) @ W2)
 
 # %% [markdown]
-# ## Experiment: when is it wise to keep the low frequencies?
+# ## Experiment: when does the filter help?
 #
-# First, look at some modes. On a long path they are waves, like those of a string. Beside them are
-# the gains of $P^K$.
+# The **homophily** of a graph is the share of its edges that join nodes of the same class. We draw
+# random graphs with two classes, and turn it from 0 to 1. First, three small ones to look at.
 
 # %%
-left, right = panels(2)
-frequencies, modes = analysis.eigenpairs(generators.path(40))
-waves = {f"λ = {frequencies[k]:.3f}": modes[:, k] for k in (0, 1, 6)}
-plots.lines(np.arange(40), waves, ax=left, xlabel="node", ylabel="value", legend=False)
-left.set(title="A larger λ is a faster wave", ylim=(-0.25, 0.38))
-left.legend(ncols=3, loc="upper center", columnspacing=0.8, handlelength=1)
-
-lam = np.linspace(0, eigenvalues[-1], 200)
-gains = {f"K = {K}": analysis.gcn_filter(lam, K) for K in (1, 2, 8, 32)}
-plots.lines(lam, gains, ax=right, xlabel="λ, over the karate club's range", ylabel="gain")
-right.set_title("More steps keep a narrower band")
+angles = np.arange(16) // 2 * np.pi / 4 + 0.3
+two_rings = np.column_stack([np.cos(angles) + 3 * (np.arange(16) % 2), np.sin(angles)])
+for homophily, ax in zip((0, 0.5, 1), panels(3, size=(11, 2.2)), strict=True):
+    small = generators.block_model(16, 2, degree=5, homophily=homophily)
+    draw(small.adjacency, 2 * small.labels - 1, ax=ax, positions=two_rings)
+    ax.set_title(f"homophily {homophily}")
 plt.show()
 
 # %% [markdown]
-# Such a **low-pass** filter helps if the classes are smooth over the graph and the noise is not. We
-# test that on two random graphs with three classes and equally noisy features. In one, 90% of the
-# edges join nodes of the same class. That share is called the **homophily**. In the other it is a
-# third, which is what chance would give.
+# The large ones have 600 nodes, and all have the same noisy features. The noise is spread evenly
+# over the modes, so the filter removes most of it. What matters is whether the *classes* survive.
+# So we take the signal that is +1 on one class and -1 on the other, and see where in the spectrum
+# it lies. Then we train SGC, and the same linear classifier with no graph.
 
 # %%
-depths, scores, shares = [1, 2, 4, 8, 16], {}, {}
-lam = np.linspace(0, 1.5, 200)
-for homophily in (0.9, 1 / 3):
-    name = f"homophily {homophily:.2f}"
-    data = generators.block_model(450, 3, homophily=homophily)
-    frequencies, modes = analysis.eigenpairs(data.adjacency)
-    classes = np.eye(3)[data.labels] - 1 / 3  # a centred signal for each class
-    energy = np.sum(analysis.fourier(classes, modes) ** 2, axis=1)
-    shares[name] = [100 * energy[frequencies <= top].sum() / energy.sum() for top in lam]
-    runs = [fit(models.SGC(layers=K), data, progress=False) for K in depths]
-    scores[name] = [100 * run.val_score for run in runs]
-no_graph = 100 * fit(models.MLP(layers=1), data, epochs=100, lr=0.2, progress=False).val_score
+homophilies = np.linspace(0, 1, 9)
+graphs = {h: generators.block_model(600, 2, homophily=h) for h in homophilies}
+classifiers = {"sgc": models.SGC(layers=2), "no graph": models.MLP(layers=1, dropout=0.0, lr=0.2)}
+scores = {
+    name: [100 * fit(model, data, epochs=100, progress=False).val_score for data in graphs.values()]
+    for name, model in classifiers.items()
+}
+
+shares = {}
+for h in (0, 0.5, 1):
+    frequencies, modes = analysis.eigenpairs(graphs[h].adjacency)
+    energy = (modes.T @ (2 * graphs[h].labels - 1)) ** 2
+    below = [energy[frequencies <= top + 1e-9].sum() for top in lam]
+    shares[f"homophily {h}"] = 100 * np.array(below) / energy.sum()
 
 left, right = panels(2)
-plots.lines(lam, shares, ax=left, xlabel="λ", ylabel="share of class signal below λ (%)")
-left.set_title("Homophily puts the classes at low λ")
-plots.against_depth(depths, scores, ax=right, xlabel="steps K", ylabel="validation accuracy (%)")
-right.axhline(no_graph, color="black", linestyle=":", label="no graph")
-right.set_title("Only then does SGC gain from the graph")
-right.legend()
+plots.lines(lam, shares, ax=left, xlabel="λ", ylabel="share of the class signal below λ (%)")
+left.set_title("Where in the spectrum the classes lie")
+plots.lines(homophilies, scores, ax=right, xlabel="homophily", ylabel="validation accuracy (%)")
+right.set_title("SGC fails in the middle, not at the ends")
 plt.show()
 
-smooth, rough = scores.values()
-print(f"K = 2: {smooth[1]:.0f}% with homophily, {rough[1]:.0f}% without. No graph: {no_graph:.0f}%")
-assert smooth[1] > no_graph + 10 and rough[1] < no_graph - 10
+sgc, no_graph = scores["sgc"], scores["no graph"][0]
+print(f"SGC at homophily 0, 0.5 and 1: {sgc[0]:.0f}%, {sgc[4]:.0f}% and {sgc[8]:.0f}%")
+print(f"no graph: {no_graph:.0f}%")
+assert min(sgc[0], sgc[8]) > no_graph + 10 and sgc[4] < no_graph - 10
 
 # %% [markdown]
-# Propagation is a bet that neighbours are alike. When they are not, it filters out the answer.
+# At homophily 1 the classes lie at $\lambda = 0$, and at homophily 0 they lie near the top of the
+# spectrum. The filter keeps both ends. At 0.5 the edges are drawn with no regard to class, the
+# classes are spread over the middle like the noise, and they are filtered out with it.
+#
+# So propagation is a bet that **the neighbours say something about a node's class**. They need not
+# share it.
 #
 # ## Your prediction
 #
@@ -282,18 +262,24 @@ assert smooth[1] > no_graph + 10 and rough[1] < no_graph - 10
 # In the end only the level mode is left, and the next lesson is about that.
 
 # %%
-assert same(power(P_path, 5) @ slope, slope / 32)
-assert same(power(P_path, 5) @ zigzag, -zigzag / 7776)
+after = np.linalg.matrix_power(P, 5) @ three
+matrices({"level, slope, zigzag": three, "after five steps": after}, digits=4)
+assert same(after, three / [1, 32, -7776])
 
 # %% [markdown]
+# And with two classes, edges that always cross make the task *easier*: if all your neighbours are
+# of one class, you are of the other. With many classes, "not my class" says much less, as exercise
+# 3 shows.
+#
 # ## Exercises
 #
 # 1. Write $(1, 0, 0)$ as a sum of the path's three eigenvectors, and so find $P^K (1, 0, 0)$.
 # 2. Use step 2 to show that the eigenvalue 0 occurs once for each connected piece of a graph.
+# 3. Repeat the experiment with five classes. At which homophily do the edges now say nothing? Does
+#    SGC still gain at homophily 0?
 #
-# These mark themselves, with `python tutorials/mark.py 4`.
-#
-# - Write the backward pass: [chebyshev](exercises/write_chebyshev.py).
-# - Find the bug: [high_pass](exercises/debug_high_pass.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 4` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-4). Next: [5. Over-smoothing](05_over_smoothing.py).

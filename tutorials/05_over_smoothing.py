@@ -11,25 +11,23 @@
 #
 # ## Predict
 #
-# ```
-# 0 --- 1 --- 2
-# ```
-#
-# Start from $x = (1, 0, 0)$ and multiply by $P$ for ever. Does the signal fade to zero, become the
-# same on all three nodes, or do something else? Could you tell from the result that it began on
-# node 0 and not on node 2?
+# Start from $x = (1, 0, 0)$ on the path below, and multiply by $P$ for ever. Does the signal fade
+# to zero, become the same on all three nodes, or do something else? Could you tell from the result
+# that it began on node 0 and not on node 2?
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 
 from minignn import analysis, datasets, graph, models, plots
-from minignn.course import inner, panels, same, show, start_lesson
+from minignn.course import draw, inner, matrices, panels, same, show, start_lesson
 from minignn.datasets import generators
 
 power, length = np.linalg.matrix_power, np.linalg.norm
 
 start_lesson()
+path, start = generators.path(3), np.array([1.0, 0, 0])
+draw(path, start)
 
 # %% [markdown]
 # ## By pencil
@@ -43,18 +41,16 @@ start_lesson()
 # The difference between the two ends halves at each step: 1, then 1/2, then 1/4.
 
 # %%
-path, start = generators.path(3), np.array([1.0, 0, 0])
 P_path = graph.propagation_matrix(path).toarray()
-for K in (0, 1, 2, 4, 8, 16):
-    h = power(P_path, K) @ start
-    print(f"K = {K:2}: {h}")
-    assert same(h[0] - h[2], 0.5**K)
+after = {K: power(P_path, K) @ start for K in (0, 1, 2, 4, 8, 16)}
+matrices({f"K = {K}": h for K, h in after.items()})
+assert all(same(h[0] - h[2], 0.5**K) for K, h in after.items())
 
 # %% [markdown]
 # ## Derive
 #
 # Let the graph be connected and undirected, with $n \ge 2$ nodes, $m$ edges and no weights. We
-# check each step on the karate club, with a signal that starts on one member.
+# check each step on the karate club, with a signal that starts on member 16.
 #
 # ### Step 1. The mode that never fades
 #
@@ -77,6 +73,8 @@ eigenvalues, U = analysis.eigenpairs(A)
 gap = analysis.spectral_gap(A)
 print(f"the gap is {gap:.4f}")
 u0 = np.sqrt((degrees + 1) / (2 * m + n))
+few = [0, 2, 9, 11, 16, 33]
+matrices({"member": [few], "degree": [degrees[few]], "u0": [u0[few]]})
 assert same(u0, U[:, 0]) and same(P @ u0, u0) and same(gap, eigenvalues[1])
 
 # %% [markdown]
@@ -95,6 +93,9 @@ assert same(u0, U[:, 0]) and same(P @ u0, u0) and same(gap, eigenvalues[1])
 # %%
 x = np.eye(n)[16]
 x_hat, walk = analysis.fourier(x, U), analysis.lazy_walk(x, A, 100)
+for K, ax in zip((2, 10, 100), panels(3, size=(12, 3.9)), strict=True):
+    draw(A, walk[K], ax=ax, title=f"K = {K}: the largest value is {walk[K].max():.3f}")
+plt.show()
 assert same(walk[10], power((np.eye(n) + P) / 2, 10) @ x)
 assert same(walk[10], U @ ((1 - eigenvalues / 2) ** 10 * x_hat))
 
@@ -108,10 +109,13 @@ assert same(walk[10], U @ ((1 - eigenvalues / 2) ** 10 * x_hat))
 # \pi(j) = \frac{\sum_i \sqrt{d_i + 1} \, x_i}{2m + n} \, \sqrt{d_j + 1}.
 # $$
 #
-# One number survives from the whole of $x$. Nodes differ only by their degree.
+# One number survives from the whole of $x$. Nodes differ only by their degree. In the last drawing
+# above, the hubs stand out, and member 16 does not.
 
 # %%
 pi = inner(u0, x) * u0
+columns = {"member": few, "degree": degrees[few], "x": x[few], "K = 10": walk[10][few]}
+matrices({**columns, "K = 100": walk[100][few], "the limit": pi[few]})
 assert same(pi, analysis.stationary(x, A)) and same(pi, analysis.lazy_walk(x, A, 1000)[-1])
 
 # %% [markdown]
@@ -136,6 +140,10 @@ assert same(pi, analysis.stationary(x, A)) and same(pi, analysis.lazy_walk(x, A,
 # %%
 steps = np.arange(101)
 sharp = (1 - gap / 2) ** steps * length(x - pi)
+some = [0, 1, 10, 30, 100]
+matrices(
+    {"K": some, "distance": length(walk - pi, axis=1)[some], "sharp bound": sharp[some]}, digits=4
+)
 assert np.all(length(walk - pi, axis=1) <= sharp + 1e-12)
 assert same(sharp, analysis.sharp_bound(x, A, steps))
 assert same(length(analysis.lazy_walk(U[:, 1], A, 10)[-1]), (1 - gap / 2) ** 10)
@@ -149,6 +157,8 @@ assert same(length(analysis.lazy_walk(U[:, 1], A, 10)[-1]), (1 - gap / 2) ** 10)
 # Hence $\lambda_1 \le 1$, and so $\lambda_1^2 \le \lambda_1$.
 
 # %%
+examples = {"path": path, "karate club": A, "five nodes, all joined": np.ones((5, 5))}
+matrices({f"gap: {name}": analysis.spectral_gap(M) for name, M in examples.items()})
 assert same(np.sum(1 - eigenvalues), np.sum(1 / (degrees + 1))) and gap <= 1
 assert same(analysis.spectral_gap(np.ones((5, 5))), 1)  # a complete graph gets there
 
@@ -171,15 +181,23 @@ assert same(analysis.spectral_gap(np.ones((5, 5))), 1)  # a complete graph gets 
 # %%
 theorem = np.abs(x).sum() * (1 - gap**2 / 2) ** steps
 worst = np.abs(walk - pi).max(axis=1)
+(ax,) = panels(1, size=(6.5, 3.6))
+curves = {"worst node": worst, "sharp bound": sharp, "Theorem 1": theorem}
+plots.lines(steps, curves, ax=ax, log_y=True, xlabel="steps K", ylabel="distance from the limit")
+ax.set_title("Theorem 1 holds, but is loose")
+plt.show()
 assert np.all(worst <= sharp) and np.all(sharp <= theorem)
-assert same(theorem, analysis.paper_bound(x, A, steps))
+assert same(theorem, analysis.paper_bound(x, A, steps)) and theorem[-1] > 100 * worst[-1]
+assert same(worst[100] / worst[99], 1 - gap / 2, tolerance=1e-3)
 
 # %% [markdown]
+# The sharp bound has the true slope, while Theorem 1 pays for squaring the gap.
+#
 # ### Where the theorem stops
 #
 # Each assumption was needed.
 #
-# - **Signs.** The paper writes $\sum_i x_i$, which is right only if $x \ge 0$. For $(1, 0, -1)$ on
+# - **Signs.** The paper's form has $\sum_i x_i$, and so needs $x \ge 0$. For $(1, 0, -1)$ on
 #   the path that sum is 0, but one step leaves an error of $3/4$.
 # - **Weights.** Step 5 fails. Two nodes joined with weight 3 have a gap of $3/2$, and after two
 #   steps from $(1, 0)$ the error is $1/32$, against a "bound" of $1/64$.
@@ -190,14 +208,19 @@ assert same(theorem, analysis.paper_bound(x, A, steps))
 # %%
 signed = np.array([1.0, 0, -1])
 error = np.abs(analysis.lazy_walk(signed, path, 1)[-1] - analysis.stationary(signed, path)).max()
+print(f"signs:   error {error:.4f}, against {signed.sum():.4f}")
 assert same(error, 3 / 4) and error > signed.sum()
 
 heavy = graph.from_edges([(0, 1)], n=2, weights=[3])
 error = analysis.node_errors(np.array([1.0, 0]), heavy, 2).absolute.max()
-assert same(error, 1 / 32) and same((1 - analysis.spectral_gap(heavy) ** 2 / 2) ** 2, 1 / 64)
+claimed = (1 - analysis.spectral_gap(heavy) ** 2 / 2) ** 2
+print(f"weights: error {error:.4f}, against {claimed:.4f}")
+assert same(error, 1 / 32) and same(claimed, 1 / 64)
 
 pieces = graph.from_edges([(0, 1), (2, 3)], n=4)
-assert same(analysis.lazy_walk(np.array([1.0, 0, 0, 0]), pieces, 50)[-1], [0.5, 0.5, 0, 0])
+limit = analysis.lazy_walk(np.array([1.0, 0, 0, 0]), pieces, 50)[-1]
+draw(pieces, limit, positions=[(0, 0), (1, 0), (2, 0), (3, 0)], title="Two pieces, two limits")
+assert same(limit, [0.5, 0.5, 0, 0])
 assert same(analysis.spectral_gap(pieces), 1)  # each piece is a complete graph
 
 # %% [markdown]
@@ -205,36 +228,35 @@ assert same(analysis.spectral_gap(pieces), 1)  # each piece is a complete graph
 #
 # The bound is the same at every node, but $\pi(j)$ grows as $\sqrt{d_j + 1}$. So the bound on the
 # *relative* error is smaller at a node with many neighbours. The paper conjectures from this that
-# such nodes over-smooth first. A bound cannot prove that, so we measure it, with random positive
-# signals on the largest piece of Cora.
+# such nodes over-smooth first. A bound cannot prove that, so we measure it on the largest piece of
+# Cora.
+#
+# The test must be fair. A signal of one size everywhere starts further from the limit at some
+# degrees than at others. So we take random signals that grow as $\sqrt{d_j + 1}$, like the limit,
+# and check that at $K = 0$ no degree has a head start.
 
 # %%
-assert same(pi / np.sqrt(degrees + 1), pi[0] / np.sqrt(degrees[0] + 1))
-
-cora = datasets.load("cora")
-piece = analysis.largest_component(cora.adjacency)
-signals = np.random.default_rng(0).random((piece.shape[0], 20))
+piece = analysis.largest_component(datasets.load("cora").adjacency)
+scale = np.sqrt(piece.sum(axis=1) + 1)[:, None]
+signals = scale * np.random.default_rng(0).random((len(scale), 20))
 by_degree = {}
-for K in (2, 8, 32):
+for K in (0, 2, 8, 32):
     relative = analysis.node_errors(signals, piece, K).relative.mean(axis=1)
     bins = analysis.accuracy_by_degree(relative, piece)  # the mean of anything, by degree
     by_degree[f"K = {K}"] = bins.accuracy[:5]  # the higher bins hold only a few nodes
 
-left, right = panels(2)
-curves = {"worst node": worst, "sharp bound": sharp, "Theorem 1": theorem}
-plots.lines(steps, curves, ax=left, log_y=True, xlabel="steps K", ylabel="distance from the limit")
-left.set_title("Theorem 1 holds, but is loose (karate)")
-plots.degree_bins(bins.low[:5], by_degree, ax=right, log_y=True, ylabel="mean relative error")
-right.set_title("High degrees smooth first (Cora)")
+(ax,) = panels(1, size=(7, 3.6))
+plots.degree_bins(bins.low[:5], by_degree, ax=ax, log_y=True, ylabel="mean relative error")
+ax.set_title("On Cora, high degrees smooth first")
+ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
-assert theorem[-1] > 100 * worst[-1]
-assert all(errors[0] > 2 * errors[-1] for errors in by_degree.values())
+at_start, *later = (errors[0] / errors[-1] for errors in by_degree.values())
+assert 0.9 < at_start < 1.1 and min(later) > 1.6
 
 # %% [markdown]
-# The conjecture holds here: nodes with 16 to 31 neighbours have less than half the relative error
-# of nodes with one. On the left, the sharp bound has the true slope, while Theorem 1 pays for
-# squaring the gap.
+# The conjecture holds here: nodes with 16 to 31 neighbours have about half the relative error of
+# nodes with one.
 #
 # ### Step 8. Measuring it
 #
@@ -243,8 +265,9 @@ assert all(errors[0] > 2 * errors[-1] for errors in by_degree.values())
 #
 # - The **Dirichlet energy**, added up over the columns of $H$. It also falls if $H$ merely shrinks.
 # - The **Rayleigh quotient**, which is the energy divided by $\lVert H \rVert^2$. It does not.
-# - **QMS**: scale each row to length 1, and take half the mean distance between two rows. In the
-#   limit, row $j$ is $\sqrt{d_j + 1}$ times a row that all share, so the scaled rows are equal.
+# - **QMS**, a measure of smoothness from the ROPTV paper of lesson 10: scale each row to length 1,
+#   and take half the mean distance between two rows. In the limit, row $j$ is $\sqrt{d_j + 1}$
+#   times a row that all share, so the scaled rows are equal.
 #
 # A fourth, **MADGap**, asks how much more the far pairs of nodes differ in direction than the near
 # pairs do. Far means 8 hops or more, so it is undefined on a graph as small as the karate club.
@@ -265,53 +288,74 @@ assert same(table["H / 10"], np.array(table["random H"]) * [0.01, 1, 1])
 assert np.max(table["the limit"]) < 1e-6 and np.isnan(analysis.madgap(H, A))
 
 # %% [markdown]
-# ## Experiment: watch the karate club collapse
+# ## Experiment: is it the graph that does it?
 #
 # Now a real GCN, with its weights and ReLUs, but untrained. It has two outputs, so each member is a
 # point in the plane. The colours are the two sides of the split, which the network never sees.
+#
+# The points will collapse. Before we blame the graph, we need a **control**: the same network with
+# every edge deleted, so that $P = I$. That is the second row.
 
 # %%
-depths, P_club = [1, 2, 4, 8, 16, 64], graph.propagation_matrix(A)
+operators = {"graph": graph.propagation_matrix(A), "no edges": graph.propagation_matrix(0 * A)}
 
 
-def outputs(layers, seed):
-    model = models.GCN(layers=layers, hidden=16)
+def outputs(model, P, seed):
     params = model.init(n, 2, np.random.default_rng(seed), np.float64)
-    return model.forward(params, np.eye(n), P_club)[0]
+    return model.forward(params, np.eye(n), P)[0]
 
 
-for ax, K in zip(panels(3, 2, size=(10, 6)), depths, strict=True):
-    Z = outputs(K, seed=0)
-    size = np.abs(Z).max()
-    plots.embedding(Z / size, karate.labels, A=A, ax=ax, legend=False)
-    ax.set(title=f"K = {K}, in units of {size:.0e}", xlabel="output 1", ylabel="output 2")
+axes = iter(panels(4, 2, size=(11, 5.6)))
+for name, operator in operators.items():
+    for K in (1, 4, 16, 64):
+        Z = outputs(models.GCN(layers=K, hidden=16), operator, seed=0)
+        size = np.abs(Z).max()
+        ax = plots.embedding(Z / size, karate.labels, ax=next(axes), legend=False)
+        ax.set(title=f"{name}, K = {K}", xlabel=f"in units of {size:.0e}", ylabel="")
+    assert analysis.numerical_rank(Z) < 1.01 and size < 1e-6
 plt.show()
 
 # %% [markdown]
-# By 64 layers the points lie on a line, ordered by degree. They have also become tiny, as the units
-# show. One draw of the weights can mislead, so here are the median and quartiles of 100 draws. The
-# **silhouette** score is near 1 when the two sides form tight, separate groups, and near 0 when
-# they are mixed.
+# By 64 layers the points lie on a line, and have become tiny. But **both things happen with no
+# edges at all**, so neither is evidence of over-smoothing. A long chain of random weights and ReLUs
+# does that by itself, as [lesson 13](13_why_deep_gcns_fail.py) shows.
+#
+# What does the graph add? One draw of the weights can mislead, so here are the medians and
+# quartiles of 50 draws. SGC is the opposite control: all of the graph, and no chain of weights.
 
 # %%
-assert abs(np.corrcoef(Z[:, 0], np.sqrt(degrees + 1))[0, 1]) > 0.99
-draws = [[outputs(K, seed) for K in depths] for seed in range(100)]
-measures = {"silhouette": lambda Z: analysis.silhouette(Z, karate.labels), "QMS": analysis.qms}
-titles = ["A few layers separate the sides best", "The rows come to point one way"]
-medians = {}
-for ax, (name, measure), title in zip(panels(2), measures.items(), titles, strict=True):
-    values = [[measure(Z) for Z in draw] for draw in draws]
-    low, medians[name], high = np.percentile(values, [25, 50, 75], axis=0)
-    series, spread = {"gcn": medians[name]}, {"gcn": (low, high)}
-    plots.against_depth(depths, series, spread=spread, ax=ax, ylabel=name, title=title)
+depths = [1, 2, 4, 8, 16, 64]
+families = {
+    "GCN": (models.GCN, operators["graph"]),
+    "GCN, no edges": (models.GCN, operators["no edges"]),
+    "SGC": (models.SGC, operators["graph"]),
+}
+draws = {
+    name: [[outputs(family(layers=K), operator, seed) for K in depths] for seed in range(50)]
+    for name, (family, operator) in families.items()
+}
+measures = {"QMS": analysis.qms, "Rayleigh quotient": lambda Z: analysis.rayleigh_quotient(Z, A)}
+titles = ["All three come to point one way", "Only the graph removes the energy"]
+
+final = {}
+for ax, (label, measure), title in zip(panels(2), measures.items(), titles, strict=True):
+    medians, spread = {}, {}
+    for name, runs in draws.items():
+        values = [[measure(Z) for Z in run] for run in runs]
+        low, medians[name], high = np.percentile(values, [25, 50, 75], axis=0)
+        spread[name], final[label, name] = (low, high), medians[name][-1]
+    plots.against_depth(
+        depths, medians, spread=spread, ax=ax, ylabel=label, title=title, log_y=True
+    )
 plt.show()
 
-assert depths[medians["silhouette"].argmax()] in (2, 4, 8)
-assert medians["QMS"][-1] < 0.01 * medians["QMS"][0]
+assert max(final["QMS", name] for name in families) < 0.05
+assert final["Rayleigh quotient", "GCN, no edges"] > 1000 * final["Rayleigh quotient", "GCN"]
 
 # %% [markdown]
-# Smoothing first helps and then harms. But notice that two things happened at once: the rows lined
-# up, *and* they shrank. The theorem explains only the first. Lesson 12 tells the two apart.
+# QMS falls in all three, so a low QMS cannot say what caused it. The graph's own mark is *where* on
+# the line each node ends up. With edges, its place is set by $\sqrt{d_j + 1}$, as the theorem says,
+# and the Rayleigh quotient falls towards 0. Without them, it does not.
 #
 # ## Your prediction
 #
@@ -320,8 +364,11 @@ assert medians["QMS"][-1] < 0.01 * medians["QMS"][0]
 # node 2 gives just the same, so you could not tell.
 
 # %%
-for signal in (start, start[::-1]):
-    assert same(power(P_path, 100) @ signal, np.array([2, np.sqrt(6), 2]) / 7)
+for node, ax in zip((0, 2), panels(2, size=(8, 1.6)), strict=True):
+    limit = power(P_path, 100) @ np.eye(3)[node]
+    draw(path, limit, ax=ax, title=f"the limit from node {node}", limit=0.5)
+    assert same(limit, np.array([2, np.sqrt(6), 2]) / 7)
+plt.show()
 
 # %% [markdown]
 # ## Exercises
@@ -332,10 +379,8 @@ for signal in (start, start[::-1]):
 #    $1 - \lambda_1 / 2$ in step 4? Try it on two groups of three nodes, with all nine edges between
 #    them.
 #
-# These mark themselves, with `python tutorials/mark.py 5`.
-#
-# - Write the backward pass: [dirichlet_energy](exercises/write_dirichlet_energy.py) and, harder,
-#   [pair_norm](exercises/write_pair_norm.py).
-# - Find the bug: [residual](exercises/debug_residual.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 5` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-5). Next: [6. The initial residual](06_initial_residual.py).

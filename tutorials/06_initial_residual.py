@@ -24,8 +24,17 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import datasets, engine, fit, graph, models, training
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn import datasets, engine, explain, fit, graph, models, training
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    show,
+    start_lesson,
+)
 from minignn.models.ppnp import pagerank
 
 power = np.linalg.matrix_power
@@ -57,6 +66,7 @@ def iterate(H0, P, alpha, steps):
 
 show(engine.initial_residual)
 pair = np.full((2, 2), 0.5)
+matrices({f"H_{k}": iterate(np.array([1.0, 0]), pair, 0.1, k) for k in (0, 1, 2, 50)})
 assert all(same(iterate(np.array([1.0, 0]), pair, 0.1, k), [0.55, 0.45]) for k in (1, 2, 50))
 
 # %% [markdown]
@@ -73,14 +83,16 @@ assert all(same(iterate(np.array([1.0, 0]), pair, 0.1, k), [0.55, 0.45]) for k i
 # $$
 #
 # A walk of $k$ hops has the weight $\alpha (1 - \alpha)^k$. Short walks keep their weight however
-# deep we go. We check on the path 0 - 1 - 2.
+# deep we go. We check on the path 0 - 1 - 2, with $K = 3$.
 
 # %%
-P = graph.propagation_matrix(graph.from_edges([(0, 1), (1, 2)], n=3))
-H0, alpha, K = np.array([[1.0], [0], [0]]), 0.1, 5
+path = graph.from_edges([(0, 1), (1, 2)], n=3)
+P, H0, alpha = graph.propagation_matrix(path), np.array([[1.0], [0], [0]]), 0.1
 I, Q = np.eye(3), (1 - alpha) * P.toarray()
-series = sum(power(Q, k) for k in range(K))
-assert same(iterate(H0, P, alpha, K), power(Q, K) @ H0 + alpha * series @ H0)
+terms = {"α H0": alpha * H0, "α Q H0": alpha * Q @ H0, "α Q² H0": alpha * Q @ Q @ H0}
+terms["Q³ H0"] = power(Q, 3) @ H0
+matrices({"Q": Q, **terms, "H_3": iterate(H0, P, alpha, 3)})
+assert same(iterate(H0, P, alpha, 3), sum(terms.values()))
 
 # %% [markdown]
 # ### Step 2. Find where the steps stand still
@@ -93,14 +105,47 @@ assert same(iterate(H0, P, alpha, K), power(Q, K) @ H0 + alpha * series @ H0)
 # Z = \alpha \, (I - (1 - \alpha) P)^{-1} H_0.
 # $$
 #
-# This is **personalised PageRank**. Think of a walker who, before each hop, goes home with
-# probability $\alpha$.
+# Unlike the limit of lesson 5, it remembers which end the signal came from.
 
 # %%
 Z = alpha * np.linalg.solve(I - Q, H0)
-print(Z.ravel())
+left, right = panels(2, size=(8, 1.6))
+draw(path, power(P.toarray(), 1000) @ H0, ax=left, title="the limit with α = 0", limit=0.5)
+draw(path, Z, ax=right, title="Z, with α = 0.1", limit=0.5)
+plt.show()
 assert same(Z, Q @ Z + alpha * H0)
 assert same(Z, pagerank(H0, P=P, alpha=alpha)[0])
+
+# %% [markdown]
+# $Z$ is called **personalised PageRank**, after a story about a walker. The story needs
+# probabilities, and the rows of $P$ do not add up to 1. Those of lesson 1's averaging matrix
+# $R = \tilde D^{-1} \tilde A$ do: $R_{ij}$ is the chance of stepping from $i$ to $j$.
+#
+# A walker sets out from node $i$. Before each step it stops, with probability $\alpha$. So it takes
+# exactly $k$ steps with probability $\alpha (1 - \alpha)^k$, and its chance of stopping on node $j$
+# is entry $(i, j)$ of
+#
+# $$
+# \Pi = \sum_{k \ge 0} \alpha (1 - \alpha)^k R^k = \alpha \, (I - (1 - \alpha) R)^{-1}.
+# $$
+#
+# Since $P^k = \tilde D^{1/2} R^k \tilde D^{-1/2}$, our $Z$ is
+# $\tilde D^{1/2} \, \Pi \, \tilde D^{-1/2} H_0$: the walker's matrix, between two rescalings. Let
+# 100,000 walkers set out from node 0.
+
+# %%
+R, rng = graph.random_walk_matrix(path).toarray(), np.random.default_rng(0)
+Pi = alpha * np.linalg.inv(I - (1 - alpha) * R)
+
+walking, stopped = np.array([100_000, 0, 0]), np.zeros(3)  # how many are on each node
+while walking.any():
+    stopping = rng.binomial(walking, alpha)
+    stopped += stopping
+    walking = sum(rng.multinomial(walking[i] - stopping[i], R[i]) for i in range(3))
+
+matrices({"R": R, "Pi": Pi, "where the walkers stopped": [stopped / 100_000]})
+root = np.sqrt(path.sum(axis=1) + 1)[:, None]
+assert same(stopped / 100_000, Pi[0], tolerance=0.02) and same(Z, root * (Pi @ (H0 / root)))
 
 # %% [markdown]
 # ### Step 3. The steps go there
@@ -114,9 +159,11 @@ assert same(Z, pagerank(H0, P=P, alpha=alpha)[0])
 # $$
 
 # %%
-for steps in (1, 10, 100):
-    distance = np.linalg.norm(iterate(H0, P, alpha, steps) - Z)
-    assert distance <= (1 - alpha) ** steps * np.linalg.norm(H0 - Z)
+steps = np.array([0, 1, 2, 5, 10])
+distances = [np.linalg.norm(iterate(H0, P, alpha, K) - Z) for K in steps]
+bounds = (1 - alpha) ** steps * np.linalg.norm(H0 - Z)
+matrices({"K": steps, "distance from Z": distances, "bound": bounds})
+assert np.all(distances <= bounds)
 
 # %% [markdown]
 # ### Step 4. No frequency is erased
@@ -135,7 +182,7 @@ for steps in (1, 10, 100):
 # %%
 eigenvalues, U = np.linalg.eigh(I - P.toarray())
 gains = alpha / (1 - (1 - alpha) * (1 - eigenvalues))
-print("gains:", gains)
+matrices({"λ": eigenvalues, "g(λ)": gains, "(1 - λ)^10": (1 - eigenvalues) ** 10})
 assert same(pagerank(U, P=P, alpha=alpha)[0], U * gains)
 assert gains.min() > alpha / (2 - alpha)
 
@@ -157,11 +204,13 @@ assert gains.min() > alpha / (2 - alpha)
 # From here on we use a graph with one-way edges, so that a lost transpose would show.
 
 # %%
-P = graph.propagation_matrix(graph.from_edges([(0, 1), (1, 2)], n=3, directed=True))
+one_way = graph.from_edges([(0, 1), (1, 2)], n=3, directed=True)
+draw(one_way)
+P = graph.propagation_matrix(one_way)
 Q, dZ = (1 - alpha) * P.toarray(), np.array([[1.0], [-2], [3]])
 dH0 = alpha * np.linalg.solve(I - Q.T, dZ)
+matrices({"I - Q.T": I - Q.T, "dZ": dZ, "dH0": dH0})
 assert same(dH0, numerical_gradient(lambda H0: inner(dZ, pagerank(H0, P=P, alpha=alpha)[0]), H0))
-show(pagerank)
 
 # %% [markdown]
 # ### Step 6. Back through one step
@@ -184,6 +233,7 @@ def loss_of_copies(A, B, C):
 
 dH1, dC = Q.T @ dZ, alpha * dZ
 dA, dB = Q.T @ dH1, alpha * dH1
+matrices({"Q.T": Q.T, "dH2": dZ, "dC": dC, "dH1": dH1, "dB": dB, "dA": dA})
 assert same(dA, numerical_gradient(lambda A: loss_of_copies(A, H0, H0), H0))
 assert same(dB, numerical_gradient(lambda B: loss_of_copies(H0, B, H0), H0))
 assert same(dC, numerical_gradient(lambda C: loss_of_copies(H0, H0, C), H0))
@@ -201,6 +251,7 @@ assert same(dC, numerical_gradient(lambda C: loss_of_copies(H0, H0, C), H0))
 # This is rule 5. In code it is the `+=` in the reverse loop, and one more after the loop for $A$.
 
 # %%
+matrices(dA=dA, dB=dB, dC=dC, dH0=dA + dB + dC)
 assert same(dA + dB + dC, numerical_gradient(lambda H0: inner(dZ, iterate(H0, P, alpha, 2)), H0))
 show(models.APPNP.forward)
 
@@ -208,6 +259,19 @@ show(models.APPNP.forward)
 # Notice $dC = \alpha \, dH_K$. At any depth, this part of the gradient goes straight from the
 # output to $H_0$. The residual is a short cut in both directions.
 #
+# ### Step through it
+#
+# Here is a whole APPNP with two steps, on five nodes. The page opens where the gradient first
+# splits. Go on with the arrow keys, and watch `dH0` collect its three parts.
+
+# %%
+walk = explain(models.APPNP(layers=2, alpha=0.1))
+split = walk.find("initial_residual", "backward")
+print(walk.summary())
+assert walk.ok and same(split.outputs["dH0"], 0.1 * split.inputs["dS"])
+walk.at("initial_residual", "backward")
+
+# %% [markdown]
 # ## Experiment: how deep can we go?
 #
 # Train an MLP on Cora, without the graph, and take its class probabilities as $H_0$. Then smooth
@@ -232,7 +296,7 @@ for alpha, curve in scores.items():
     ax.semilogx(depths, 100 * np.array(curve), "o-", base=2, label=f"α = {alpha:g}")
     print(f"α = {alpha}: best {max(curve):.1%}, after {depths[-1]} steps {curve[-1]:.1%}")
 ax.axhline(100 * run.val_score, color="black", linestyle=":", label="no propagation")
-ax.set(title="With a residual, depth does no harm", xlabel="steps K")
+ax.set(title="With a residual, accuracy rises and stays", xlabel="steps K")
 ax.set(ylabel="validation accuracy on Cora (%)")
 ax.set_xticks(depths, map(str, depths))
 ax.legend()
@@ -246,16 +310,18 @@ assert scores[0.1][-1] > max(scores[0.1]) - 0.03
 #
 # You can still tell. Without the residual, accuracy rises and then falls below where it began. With
 # $\alpha = 0.1$ it rises and stays. The steps settle on $Z$, in which the average walk is only
-# $(1 - \alpha) / \alpha = 9$ hops long, whatever $K$ is. With $\alpha = 0.5$ the walks are too
-# short to gain as much.
+# $(1 - \alpha) / \alpha = 9$ hops long, whatever $K$ is. With $\alpha = 0.5$ it is one hop long,
+# which is too short to gain as much.
 
 # %%
 hops = np.arange(1000)
-assert same(np.sum(hops * 0.1 * 0.9**hops), 9)
+mean_hops = {alpha: np.sum(hops * alpha * (1 - alpha) ** hops) for alpha in (0.1, 0.5)}
+matrices({f"the mean walk at α = {alpha}": mean for alpha, mean in mean_hops.items()})
+assert same(list(mean_hops.values()), [9, 1])
 
 # %% [markdown]
 # APPNP is deep only in its propagation. It has no weights and no ReLU between its steps, so its
-# filter is fixed by $\alpha$. The next lesson puts them back.
+# filter is fixed by $\alpha$ and $K$. The next lesson puts them back.
 #
 # ## Exercises
 #
@@ -264,10 +330,8 @@ assert same(np.sum(hops * 0.1 * 0.9**hops), 9)
 # 2. An *ordinary* residual mixes in the previous layer, $H_k = (1 - \alpha) P H_{k-1} + \alpha
 #    H_{k-1}$. Find its filter after $K$ steps. Does it prevent over-smoothing?
 #
-# These mark themselves, with `python tutorials/mark.py 6`.
-#
-# - Write the backward pass: [teleport](exercises/write_teleport.py) and
-#   [pagerank](exercises/write_pagerank.py).
-# - Find the bug: [appnp](exercises/debug_appnp.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 6` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-6). Next: [7. Identity mapping and GCNII](07_gcnii.py).

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 7. Identity mapping and GCNII
 #
-# **How can 64 layers of weights be trained, when a GCN of that depth learns nothing?**
+# **How can 64 layers of weights be trained, when an ordinary GCN of that depth learns nothing?**
 #
 # APPNP went deep by having no weights between its steps. GCNII (Chen et al. 2020) puts them back,
 # but holds each layer's matrix close to the identity. We derive its whole backward pass, see why
@@ -27,11 +27,19 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import analysis, check_model, datasets, engine, fit, graph, models, plots
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn import analysis, check_model, datasets, engine, explain, fit, graph, models, plots
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    show,
+    start_lesson,
+)
 from minignn.datasets import generators
 from minignn.models.gcnii import gcnii_convolution
-from minignn.models.gcnii_star import gcnii_star_convolution
 
 rng, length = np.random.default_rng(0), np.linalg.norm
 
@@ -55,23 +63,35 @@ start_lesson()
 
 # %%
 alpha, beta = models.GCNII(alpha=0.1, lam=0.5).coefficients(1)
-P = graph.propagation_matrix(generators.path(3))
+path = generators.path(3)
+P = graph.propagation_matrix(path)
 H, H0, W = np.array([[1.0], [0], [0]]), np.array([[0.0], [0], [1]]), np.array([[2.0]])
 Z, _ = gcnii_convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
+S = (1 - alpha) * P @ H + alpha * H0
+values = {"H": H, "H0": H0, "S": S, "Z": Z}
+for ax, (name, value) in zip(panels(4, size=(11, 1.6)), values.items(), strict=True):
+    draw(path, value, ax=ax, title=name, limit=1)
+plt.show()
 assert same(beta, np.log(1.5)) and same(Z.ravel(), [0.632, 0.516, 0.141], tolerance=1e-3)
 
 # %% [markdown]
 # ## Derive
 #
-# A $1 \times 1$ matrix is its own transpose, so it would hide mistakes. We check on random matrices
-# and a directed graph. Suppose that the layer above has handed us $dH'$.
+# A $1 \times 1$ matrix is its own transpose, so it would hide mistakes. So we take two features,
+# and a directed ring, on which $P$ is not $P^\top$. To keep the numbers round, let $\alpha = 0.2$
+# and $\beta = 0.5$. Suppose that the layer above has handed us $dH'$.
 
 # %%
-P = graph.propagation_matrix(graph.from_edges([(0, 1), (1, 2), (2, 0), (2, 3)], 4, directed=True))
-H, H0, dH_out = rng.standard_normal((3, 4, 3))
-W, I = rng.standard_normal((3, 3)), np.eye(3)
+ring = graph.from_edges([(0, 1), (1, 2), (2, 0)], n=3, directed=True)
+P, I, alpha, beta = graph.propagation_matrix(ring), np.eye(2), 0.2, 0.5
+H, H0 = np.array([[2.0, 0], [1, 1], [0, 3]]), np.array([[1.0, 3], [3, 2], [6, 1]])
+W, dH_out = np.array([[1.0, 2], [-2, 0]]), np.array([[1.0, 2], [3, -1], [2, 1]])
 S, M = (1 - alpha) * P @ H + alpha * H0, (1 - beta) * I + beta * W
 Z = S @ M
+
+draw(ring)
+matrices({"P": P, "H": H, "P H": P @ H, "H0": H0, "S": S})
+matrices({"W": W, "M": M, "Z": Z, "H'": np.maximum(Z, 0)})
 
 
 def from_Z(Z):
@@ -91,6 +111,7 @@ assert same(from_inputs(H, H0, W), from_Z(Z))
 
 # %%
 dZ = dH_out * (Z > 0)
+matrices({"dH'": dH_out, "Z > 0": Z > 0, "dZ": dZ})
 assert same(dZ, numerical_gradient(from_Z, Z))
 
 # %% [markdown]
@@ -100,6 +121,8 @@ assert same(dZ, numerical_gradient(from_Z, Z))
 
 # %%
 dS, dM = dZ @ M.T, S.T @ dZ
+matrices({"dZ": dZ, "M.T": M.T, "dS": dS})
+matrices({"S.T": S.T, "dZ": dZ, "dM": dM})
 assert same(dS, numerical_gradient(lambda S: from_Z(S @ M), S))
 assert same(dM, numerical_gradient(lambda M: from_Z(S @ M), M))
 
@@ -110,6 +133,7 @@ assert same(dM, numerical_gradient(lambda M: from_Z(S @ M), M))
 
 # %%
 dW = beta * dM
+matrices(dM=dM, dW=dW)
 assert same(dW, numerical_gradient(lambda W: from_inputs(H, H0, W), W))
 
 # %% [markdown]
@@ -124,6 +148,7 @@ assert same(dW, numerical_gradient(lambda W: from_inputs(H, H0, W), W))
 
 # %%
 dH, dH0 = (1 - alpha) * P.T @ dS, alpha * dS
+matrices({"P.T": P.T, "dS": dS, "dH": dH, "dH0": dH0})
 assert same(dH, numerical_gradient(lambda H: from_inputs(H, H0, W), H))
 assert same(dH0, numerical_gradient(lambda H0: from_inputs(H, H0, W), H0))
 show(gcnii_convolution, engine.identity_map)
@@ -143,9 +168,10 @@ show(gcnii_convolution, engine.identity_map)
 # Here is all of it for 64 layers, in plain NumPy. The library must agree on every gradient.
 
 # %%
-model = models.GCNII(layers=64, hidden=3, alpha=0.1, lam=0.5)
+alpha, I = 0.1, np.eye(8)
+model = models.GCNII(layers=64, hidden=8, alpha=alpha, lam=0.5)
 params = model.init(5, 2, rng, np.float64)
-X, dlogits = rng.standard_normal((4, 5)), rng.standard_normal((4, 2))
+X, dlogits = rng.standard_normal((3, 5)), rng.standard_normal((3, 2))
 
 H = H0 = np.maximum(X @ params["W_in"] + params["b_in"], 0)
 saved = {}
@@ -178,6 +204,19 @@ show(models.GCNII.forward)
 assert check_model(replace(model, layers=4)).ok
 
 # %% [markdown]
+# ### Step through it
+#
+# Here is a whole GCNII with one layer, on five nodes. The page opens at steps 2 and 3. Switch on
+# the quiz, and work out $dS$ and $dW$ by pencil before you uncover them. Follow the gradient down
+# to the two parts of `dH0`. Then ask for three layers, and watch $\beta$ fall.
+
+# %%
+walk = explain(models.GCNII(layers=1, alpha=0.1, lam=0.5))
+print(walk.summary())
+assert walk.ok
+walk.at("identity_map", "backward")
+
+# %% [markdown]
 # ### Step 6. Why the identity: one layer
 #
 # The most that a matrix can stretch a vector is its largest **singular value**, $s(W)$. The least
@@ -207,7 +246,7 @@ for l in (1, 8, 64):
 # ### Step 7. Why the identity: many layers
 #
 # The layers' factors multiply. If each of 64 plain layers keeps half of the signal, then $2^{-64}$
-# of it is left. With identity mapping and small weights, layer $l$ keeps about $1 - \beta_l$. Since
+# of it is left. With identity mapping and small weights, $M_l$ keeps about $1 - \beta_l$. Since
 # $\ln(1 + t) \le t$ and $\lambda = 1/2$, that is at least $1 - 1/(2l)$. Square it:
 #
 # $$
@@ -221,133 +260,173 @@ for l in (1, 8, 64):
 # \prod_{l=1}^{K} (1 - \beta_l) \ \ge \ \frac{1}{2 \sqrt K}.
 # $$
 #
-# The signal still fades, but no longer exponentially.
+# So the *weights* no longer cost an exponential factor.
 
 # %%
 layers = np.arange(1, 65)
 kept = np.cumprod([1 - model.coefficients(l)[1] for l in layers])
-print(f"after 64 layers: {kept[-1]:.3f}, against {0.5**64:.0e}")
-assert np.all((kept[1:] / kept[:-1]) ** 2 >= (layers[1:] - 1) / layers[1:])
+K = np.array([1, 4, 16, 64])
+matrices({"K": K, "product of 1 - β": kept[K - 1], "its floor": 0.5 / K**0.5})
 assert np.all(kept >= 1 / (2 * np.sqrt(layers)))
 
 # %% [markdown]
-# ### Step 8. GCNII*
+# ### Step 8. What still fades, and why it does no harm
 #
-# The variant GCNII* gives the two terms of $S$ a matrix each:
+# The weights are not the only factor. In step 4, each layer also multiplies $dH$ by $1 - \alpha$.
+# So the gradient that passes *through* $K$ layers does fall exponentially, as $(1 - \alpha)^K$ or
+# faster while the weights are small. Going forwards, what layer 1 computed fades at just the same
+# rate.
 #
-# $$
-# Z = (1 - \alpha) P H M_1 + \alpha H_0 M_2, \qquad M_i = (1 - \beta) I + \beta W_i.
-# $$
-#
-# Steps 2 and 3 apply to each term, so $dW_1 = \beta (1 - \alpha) (PH)^\top dZ$ and
-# $dW_2 = \beta \alpha \, H_0^\top dZ$. With $W_1 = W_2$ it is GCNII again. GCNII then uses one $W$
-# twice, so by rule 5 its $dW$ must be $dW_1 + dW_2$.
-
-# %%
-H, H0, dZ = rng.standard_normal((3, 4, 3))
-W, settings = rng.standard_normal((3, 3)), {"P": P, "alpha": alpha, "beta": 0.4}
-Z, backward = gcnii_convolution(H, H0, W, **settings)
-Z_star, star_backward = gcnii_star_convolution(H, H0, np.vstack([W, W]), **settings)
-dW1, dW2 = np.vsplit(star_backward(dZ)[2], 2)
-assert same(dW1, 0.4 * (1 - alpha) * (P @ H).T @ dZ) and same(dW2, 0.4 * alpha * H0.T @ dZ)
-assert same(Z_star, Z) and same(dW1 + dW2, backward(dZ)[2])
-
-# %% [markdown]
-# ## Experiment: take each idea away
-#
-# An **ablation** removes one part at a time. With $\alpha = 0$ there is no initial residual, and
-# with $\beta = 1$ there is no identity mapping. First we look inside the four networks on Cora, at
-# 16 layers, before any training. Then we train each for 60 epochs. That is far shorter than the
-# paper's schedule, at half its width, so that the lesson runs in seconds.
+# The network lives on the residual. Every layer is handed a fresh $\alpha H_0$, so the forward
+# signal is sustained. And $H_0$ is handed $\alpha \, dS_l$ by every layer, the last ones included,
+# so the input weights get a gradient at any depth. Here is an untrained GCNII of 128 layers on
+# Cora, with and without the residual.
 
 # %%
 cora = datasets.load("cora")
-both = models.GCNII(layers=16, hidden=32, alpha=0.1, lam=0.5, dropout=0.3, lr=0.02, epochs=60)
+very_deep = models.GCNII(layers=128, hidden=16, alpha=0.1, lam=0.5)
+traces = {
+    "α = 0.1": analysis.trace(very_deep, cora),
+    "α = 0": analysis.trace(replace(very_deep, initial_residual=False), cora),
+}
+signals = {name: t.activation_norms / t.activation_norms[0] for name, t in traces.items()}
+gradients = {name: t.gradient_norms / t.gradient_norms[-1] for name, t in traces.items()}
+
+layers = np.arange(129)
+left, right = panels(2)
+plots.lines(layers, signals, ax=left, xlabel="layer l", ylabel="length of H, relative to H0")
+left.set(title="The residual sustains the signal", ylim=(0, None))
+plots.lines(layers, gradients, ax=right, log_y=True, xlabel="layer l")
+right.plot(layers, 0.9 ** (128 - layers), "k:", label="0.9 for each layer")
+right.set(
+    title="But the gradient fades on its way down", ylabel="length of dH, relative to the top"
+)
+right.legend()
+plt.show()
+
+signal, gradient = signals["α = 0.1"], gradients["α = 0.1"]
+print(f"layer 128 has {signal[-1]:.2f} of the signal's length")
+print(f"layer 1 gets {gradient[1]:.0e} of the gradient, and H0 gets {gradient[0]:.2f}")
+assert signal[-1] > 0.5 > 0.1 > signals["α = 0"][-1]
+assert gradient[1] < 0.9**127 and gradient[0] > 0.1
+
+# %% [markdown]
+# Read the right panel from right to left, as the gradient travels. With $\alpha = 0$ it fades only
+# slowly, as step 7 promised. With the residual it fades exponentially, and then jumps at layer 0,
+# where the short cuts arrive. So a very deep GCNII is not 128 layers that all matter. It is a blend
+# of paths of every length, in which the long ones count for little, as in lesson 6.
+#
+# ## Experiment: take each idea away
+#
+# An **ablation** removes one part at a time. With $\alpha = 0$ there is no initial residual, and
+# with $\beta = 1$ there is no identity mapping. We train the four networks on Cora, at 16 layers.
+# The schedule is far shorter than the paper's, at half its width, so that the lesson runs in
+# seconds.
+#
+# An ablation can mislead. GCNII's strong weight decay was chosen for the whole model, and may not
+# suit what is left of it. So each network is trained twice: with that decay, and with almost none.
+
+# %%
+both = models.GCNII(layers=16, hidden=32, dropout=0.3, lr=0.02, epochs=100, stop_on_score=True)
 variants = {
     "both": both,
     "identity only": replace(both, initial_residual=False),
     "residual only": replace(both, identity_mapping=False),
     "neither": replace(both, initial_residual=False, identity_mapping=False),
 }
-traces = {name: analysis.trace(variant, cora) for name, variant in variants.items()}
-runs = {name: fit(variant, cora, progress=False) for name, variant in variants.items()}
+decays = {"GCNII's decay": {}, "almost no decay": {"layer_decay": 0.0, "weight_decay": 5e-5}}
+runs = {
+    (name, decay): fit(replace(variant, **settings), cora, progress=False)
+    for name, variant in variants.items()
+    for decay, settings in decays.items()
+}
 
-left, right = panels(2)
-norms = {name: trace.gradient_norms for name, trace in traces.items()}
-plots.lines(np.arange(17), norms, ax=left, log_y=True, xlabel="layer", ylabel="length of dH")
-left.set_title("The identity carries the gradient back")
-dashed = {"neither": {"linestyle": "--"}}  # it lies on top of "residual only"
-losses = {name: [epoch.val_loss for epoch in run.history] for name, run in runs.items()}
-plots.lines(
-    np.arange(1, 61), losses, ax=right, looks=dashed, xlabel="epoch", ylabel="validation loss"
-)
-right.set_title("It takes both to learn well")
+(ax,) = panels(1, size=(8, 3.9))
+for offset, decay in zip((-0.2, 0.2), decays, strict=True):
+    scores = [100 * runs[name, decay].val_score for name in variants]
+    ax.bar_label(ax.bar(np.arange(4) + offset, scores, width=0.38, label=decay), fmt="%.0f")
+ax.set_xticks(range(4), variants)
+ax.set(title="Either idea helps 16 layers to train, and both do best", ylim=(0, 100))
+ax.set_ylabel("validation accuracy (%)")
+ax.legend()
 plt.show()
 
-for name, run in runs.items():
-    print(f"{name:14} training {run.train_score:6.1%}   validation {run.val_score:6.1%}")
-assert norms["both"][1] > 1000 * norms["residual only"][1]
-assert all(runs["both"].val_score > runs[name].val_score + 0.1 for name in list(runs)[1:])
+best = {name: max(runs[name, decay].val_score for decay in decays) for name in variants}
+print(", ".join(f"{name} {score:.0%}" for name, score in best.items()))
+assert best["both"] > max(best["identity only"], best["residual only"])
+assert min(best["identity only"], best["residual only"]) > best["neither"] + 0.1
+assert runs["residual only", "GCNII's decay"].val_score < 0.4
 
 # %% [markdown]
-# Read the left panel from right to left, as the gradient travels. Without the identity it dies
-# away. The jump at layer 0 is the residual's short cut, which delivers a gradient to $H_0$ but not
-# to the layers in between.
-#
-# With the identity alone the gradient arrives, and the network does learn, but slowly: every layer
-# still smooths, and nothing brings the features back.
-#
-# Why did the residual alone learn nothing, when it served APPNP so well? Look at the weights. They
-# start with $s(W)$ near 1, and the strong decay on GCNII's layers shrinks them in both networks.
-# With identity mapping, $M$ hardly notices. Without it, $M$ *is* $W$. That is a fact about these
-# settings, and exercise 2 tries others.
+# Judged under GCNII's own decay, the residual alone would seem worthless. (About 32% is what a
+# network gets by giving every node the commonest class.) The weights show why. The decay shrinks
+# $W$ in both networks. With identity mapping, $M$ hardly notices. Without it, $M$ *is* $W$, and
+# little gets through a layer.
+
 
 # %%
-stretch = {}
+def after_30_epochs(model):
+    seen = []
+    fit(model, cora, epochs=30, progress=False, on_epoch=lambda params, _: seen.append(params))
+    return seen[-1]
+
+
 for name in ("both", "residual only"):
-    run = runs[name]
-    stretch[name] = analysis.singular_values(run.model, run.params)["W8"][0]
-    print(
-        f"{name:14} layer 8: s(W) = {length(run.params['W8'], 2):.3f}, s(M) = {stretch[name]:.3f}"
-    )
-assert stretch["both"] > 0.9 and stretch["residual only"] < 0.6
+    params = after_30_epochs(variants[name])
+    W, M = params["W8"], variants[name].effective_weights(params)["W8"]
+    print(f"{name:14} layer 8: s(W) = {length(W, 2):.2f}, s(M) = {length(M, 2):.2f}")
+    assert length(W, 2) < 0.5 and (length(M, 2) > 0.9) == (name == "both")
 
 # %% [markdown]
+# These are single short runs. The project's [longer ablation](../docs/results/ablation.md) goes to
+# 64 layers, where only the network with both ideas has gained from its depth.
+#
 # ### Sixty-four layers
 #
-# Finally, the same short schedule at full depth, beside a GCN of the same width and depth.
+# Finally, a short schedule at full depth, beside a GCN of the same width and depth.
 
 # %%
-deep = fit(replace(both, layers=64), cora, progress=False)
+deep = fit(replace(both, layers=64), cora, epochs=60, progress=False)
 plain = fit(models.GCN(layers=64, hidden=32, dropout=0.3, lr=0.02), cora, epochs=60, progress=False)
 for name, run in {"GCNII": deep, "GCN": plain}.items():
     print(f"{name:5} at 64 layers: training {run.train_score:.1%}, validation {run.val_score:.1%}")
 assert deep.val_score > 0.7 and plain.val_score < 0.5
 
 # %% [markdown]
-# These are single runs, measured here on the bundled split. The published figure for 64 layers is
-# 85.5% on the test nodes of the standard split, with up to 1,500 epochs.
+# These figures are measured on the bundled split. The published figure for 64 layers is 85.5% on
+# the test nodes of the standard split, with up to 1,500 epochs.
+# [Lesson 13](13_why_deep_gcns_fail.py) finds out what stops the GCN.
 #
 # ## Your prediction
 #
 # With $W = 0$ the matrix $M$ is $(1 - \beta) I$. Nothing is negative, so the ReLU has nothing to
 # do, and the layer is a step of APPNP, scaled by $1 - \beta$. Decay pulls a GCN towards nothing,
-# but it pulls GCNII towards a model that already works.
+# but it pulls GCNII towards a model that already works. To see how well, let the decay win.
 
 # %%
-H, H0 = np.abs(H), np.abs(H0)
-Z, _ = gcnii_convolution(H, H0, np.zeros((3, 3)), **settings)
-assert same(engine.relu(Z)[0], (1 - 0.4) * engine.initial_residual(P @ H, H0, alpha=alpha)[0])
+crushed = fit(replace(both, layer_decay=1000.0), cora, progress=False)
+largest = max(np.abs(crushed.params[f"W{l}"]).max() for l in range(1, 17))
+print(f"the largest weight in the 16 layers is {largest:.3f}")
+print(f"validation accuracy {crushed.val_score:.1%}, against {best['both']:.1%} before")
+assert largest < 0.05 and crushed.val_score > best["both"] - 0.03
 
 # %% [markdown]
+# It does about as well. On Cora, at this schedule, GCNII's accuracy comes from its propagation and
+# its two dense layers. The identity mapping lets the layers have weights without being harmed by
+# them, and whether they are of use depends on the data.
+#
 # ## Exercises
 #
 # 1. Finish the pencil example: with $dH' = (1, 1, 1)$, find $dW$, $dH$ and $dH_0$.
-# 2. Train "residual only" again with `layer_decay=0`. How much of its failure was the decay?
+# 2. The variant **GCNII\*** gives the two terms of $S$ a matrix each:
+#    $Z = (1 - \alpha) P H M_1 + \alpha H_0 M_2$, with $M_i = (1 - \beta) I + \beta W_i$. Find
+#    $dW_1$ and $dW_2$. If $W_1 = W_2$, how do they relate to GCNII's $dW$?
+# 3. "Identity only" also did badly under GCNII's decay. Train it again with that decay and
+#    `dropout=0.0`. Why should dropout hurt more when there is no residual?
 #
-# These mark themselves, with `python tutorials/mark.py 7`.
-#
-# - Write the backward pass: [gcnii_layer](exercises/write_gcnii_layer.py).
-# - Find the bug: [gcnii_star](exercises/debug_gcnii_star.py).
-#
-# [Answers](solutions/README.md#lesson-7). Next: [8. Any filter you like](08_any_filter.py).
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 7` marks.
+
+# %% [markdown]
+# [Answers](solutions/README.md#lesson-7). You can now [build your own GCNII](assignment.md), from
+# an empty file to 64 layers on Cora. Next: [8. Any filter you like](08_any_filter.py).

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 8. Any filter you like
 #
-# **A deep GCN is stuck with one filter. Which filters can a deep GCNII apply?**
+# **Without its ReLUs, a GCN is stuck with one filter. Which filters can a GCNII apply?**
 #
 # Theorem 2 of the GCNII paper answers: every polynomial one. We follow the usual argument, find two
 # places where it breaks, and build weights that work exactly, with the ReLU left in.
@@ -21,7 +21,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from minignn import analysis, datasets, engine, graph, plots
-from minignn.course import panels, same, show, start_lesson
+from minignn.course import draw, matrices, panels, same, show, start_lesson
 from minignn.datasets import generators
 
 power = np.linalg.matrix_power
@@ -45,12 +45,18 @@ start_lesson()
 path = generators.path(3)
 P, L = graph.propagation_matrix(path).toarray(), analysis.laplacian(path).toarray()
 x = np.array([1.0, 0, 0])
+moves = {"x": x, "h = -x": -x, "P h + x": P @ -x + x}
+for ax, (name, value) in zip(panels(3, size=(10, 1.6)), moves.items(), strict=True):
+    draw(path, value, ax=ax, title=name, limit=1)
+plt.show()
 assert same(P @ -x + x, [1 / 2, -1 / np.sqrt(6), 0]) and same(P @ -x + x, L @ x)
 
 # %% [markdown]
 # ## Derive
 #
-# The goal is $\big( \sum_{k=0}^{K} \theta_k L^k \big) x$, for any numbers $\theta_k$.
+# The goal is $\big( \sum_{k=0}^{K} \theta_k L^k \big) x$, for any numbers $\theta_k$. Since
+# $L^k u = \lambda^k u$ for a mode $u$, this is the filter whose gain is the polynomial
+# $\sum_k \theta_k \lambda^k$.
 #
 # ### Step 1. Change to powers of $P$
 #
@@ -67,6 +73,7 @@ assert same(P @ -x + x, [1 / 2, -1 / np.sqrt(6), 0]) and same(P @ -x + x, L @ x)
 theta = [1, 2, 3]
 c = analysis.in_powers_of_p(theta)
 target = x + 2 * L @ x + 3 * L @ L @ x
+matrices({"6 x": 6 * x, "-8 P x": -8 * P @ x, "3 P² x": 3 * P @ P @ x, "(I + 2L + 3L²) x": target})
 assert same(c, [6, -8, 3]) and same(target, sum(c[l] * power(P, l) @ x for l in range(3)))
 
 # %% [markdown]
@@ -82,9 +89,10 @@ assert same(c, [6, -8, 3]) and same(target, sum(c[l] * power(P, l) @ x for l in 
 # This already looks like a layer with an initial residual.
 
 # %%
-h = np.zeros(3)
+h, stages = np.zeros(3), {}
 for coefficient in c[::-1]:
-    h = P @ h + coefficient * x
+    h = stages[f"h, after c = {coefficient:g}"] = P @ h + coefficient * x
+matrices(stages)
 assert same(h, target)
 
 # %% [markdown]
@@ -102,14 +110,18 @@ assert same(h, target)
 
 
 # %%
+def ratios(c):
+    return np.append(c[0], c[1:] / c[:-1])
+
+
 def one_channel(c, activation):
-    gammas = np.append(c[0], c[1:] / c[:-1])
     h = np.zeros(3)
-    for gamma in gammas[::-1]:
+    for gamma in ratios(c)[::-1]:
         h, _ = activation(gamma * (P @ h + x))
     return h
 
 
+matrices({"c": c, "gamma": ratios(c), "h": one_channel(c, engine.identity), "wanted": target})
 assert same(one_channel(c, engine.identity), target)
 
 # %% [markdown]
@@ -125,8 +137,7 @@ assert same(one_channel(c, engine.identity), target)
 with np.errstate(divide="ignore", invalid="ignore"):
     assert np.isnan(one_channel(np.array([0.0, 0, 1]), engine.identity)).all()
 
-print("wanted:       ", target)
-print("with the ReLU:", one_channel(c, engine.relu))
+matrices({"wanted": target, "with the ReLU": one_channel(c, engine.relu)})
 assert not same(one_channel(c, engine.relu), target)
 assert same(one_channel(np.abs(c), engine.relu), one_channel(np.abs(c), engine.identity))
 
@@ -151,6 +162,9 @@ def split(h):
 
 
 J, h = np.array([[1.0, -1], [-1, 1]]), np.array([2.0, -3, 1])
+mixed = P @ split(h)
+matrices({"h": h, "split": split(h), "times P": mixed, "times J": mixed @ J})
+matrices({"after the ReLU": engine.relu(mixed @ J)[0], "P h": P @ h})
 assert same(engine.relu(P @ split(h) @ J)[0], split(P @ h))
 
 # %% [markdown]
@@ -179,6 +193,8 @@ blank, zero = np.zeros((3, 2)), np.zeros((2, 2))
 H, H0 = np.hstack([split(h), blank]), np.hstack([blank, split(x)])
 S, _ = engine.initial_residual(P @ H, H0, alpha=alpha)
 M = np.block([[J / (1 - alpha), zero], [coefficient * J / alpha, zero]])
+matrices(H=H, H0=H0, S=S)
+matrices({"M": M, "relu(S M)": engine.relu(S @ M)[0], "P h - 8 x": P @ h + coefficient * x})
 assert same(engine.relu(S @ M)[0], np.hstack([split(P @ h + coefficient * x), blank]))
 
 # %% [markdown]
@@ -191,6 +207,7 @@ assert same(engine.relu(S @ M)[0], np.hstack([split(P @ h + coefficient * x), bl
 # %%
 beta = 0.05
 W = (M - (1 - beta) * np.eye(4)) / beta
+matrices({"M": M, "W, for β = 0.05": W}, digits=1)
 assert same(engine.identity_map(S, W, beta=beta)[0], S @ M)
 
 # %% [markdown]
@@ -244,9 +261,10 @@ plt.show()
 
 # %% [markdown]
 # The gains agree with the polynomials to nine digits. But look at the weights, which are in the
-# tens or more. Training starts from weights below 1, and decay pulls them lower still. The theorem
-# says that depth does not *force* GCNII to over-smooth. It does not say that training will find any
-# filter you like.
+# tens or far more. Training starts from weights below 1, and decay pulls them lower still. The
+# theorem says that depth does not *force* GCNII to over-smooth. It does not say that training will
+# find any filter you like. [Lesson 14](14_learning_the_filter.py) has a model that learns its
+# filter directly.
 #
 # ## Your prediction
 #
@@ -254,6 +272,7 @@ plt.show()
 # signal from the remembered one, and the signs travel in pairs of channels.
 
 # %%
+matrices({"x": x, "L x": L @ x, "GCNII": run_gcnii([0, 1], x, path)})
 assert same(run_gcnii([0, 1], x, path), L @ x)
 assert analysis.polynomial_gcnii([0, 1])[0].layers == 3
 
@@ -261,12 +280,11 @@ assert analysis.polynomial_gcnii([0, 1])[0].layers == 3
 # ## Exercises
 #
 # 1. Find the $c_l$ for $L^2$. Which of the two faults of step 4 does it meet?
-# 2. The construction divides by $\alpha$. Show that with $\alpha = 0$ and no ReLU, $K$ layers of
-#    any width give only multiples of $P^K x$.
+# 2. The construction divides by $\alpha$. Show that with $\alpha = 0$, no biases and no ReLU, $K$
+#    layers of any width give only multiples of $P^K x$.
 #
-# These mark themselves, with `python tutorials/mark.py 8`.
-#
-# - Write the backward pass: [polynomial_filter](exercises/write_polynomial_filter.py).
-# - Find the bug: [two_channels](exercises/debug_two_channels.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 8` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-8). Next: [9. From LASSO to GCNII](09_lasso_to_gcnii.py).

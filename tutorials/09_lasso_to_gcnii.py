@@ -28,8 +28,8 @@ from itertools import islice
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import engine, graph
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn import engine, explain, graph
+from minignn.course import inner, matrices, numerical_gradient, panels, same, show, start_lesson
 from minignn.models import ista
 from minignn.models.gcnii import gcnii_convolution
 
@@ -60,6 +60,11 @@ start_lesson()
 z, grid = np.array([3, 0.4, -2]), np.linspace(-4, 4, 801)
 shrunk, threshold_back = engine.soft_threshold(z, 1.0)
 searched = [grid[np.argmin(0.5 * (grid - value) ** 2 + np.abs(grid))] for value in z]
+for value, best, ax in zip(z, shrunk, panels(3, size=(10, 2.8)), strict=True):
+    ax.plot(grid, 0.5 * (grid - value) ** 2 + np.abs(grid))
+    ax.plot(best, 0.5 * (best - value) ** 2 + abs(best), "o")
+    ax.set(title=f"z = {value:g}: lowest at {best:g}", xlabel="x", ylim=(0, 8))
+plt.show()
 assert same(shrunk, [2, 0, -1]) and same(shrunk, searched)
 
 # %% [markdown]
@@ -73,6 +78,13 @@ assert same(shrunk, [2, 0, -1]) and same(shrunk, searched)
 
 # %%
 two_relus = engine.relu(grid - 1)[0] - engine.relu(-grid - 1)[0]
+(ax,) = panels(1, size=(6, 3.2))
+ax.plot(grid, two_relus, color="#BBBBBB", linewidth=7, label="soft threshold, θ = 1")
+ax.plot(grid, engine.relu(grid - 1)[0], label="relu(z - 1)")
+ax.plot(grid, -engine.relu(-grid - 1)[0], "--", label="-relu(-z - 1)")
+ax.set(title="Two ReLUs make a soft threshold", xlabel="z")
+ax.legend()
+plt.show()
 assert same(engine.soft_threshold(grid, 1.0)[0], two_relus)
 
 # %% [markdown]
@@ -82,8 +94,8 @@ assert same(engine.soft_threshold(grid, 1.0)[0], two_relus)
 # $r_i$, so $dr = r$. By rule 2, the gradient with respect to $x$ is $g = B^\top (Bx - y)$.
 
 # %%
-B, y, x = rng.standard_normal((3, 5)), rng.standard_normal(3), rng.standard_normal(5)
-lam = 0.5
+B = np.array([[1.0, 0, 1], [0, 1, 1]])  # two measurements of three unknowns
+y, x, lam = np.array([2.0, 1]), np.array([1.0, 0, -1]), 0.9
 
 
 def f(x):
@@ -91,6 +103,7 @@ def f(x):
 
 
 g = B.T @ (B @ x - y)
+matrices({"B": B, "x": x, "y": y, "r = B x - y": B @ x - y, "g": g})
 assert same(g, numerical_gradient(f, x))
 
 # %% [markdown]
@@ -112,7 +125,19 @@ assert same(g, numerical_gradient(f, x))
 
 # %%
 mu = ista.safe_step(B)
-for delta in rng.standard_normal((100, 5)):
+deltas = np.array([[0, 0, 0], [1, 0, 0], [1, 1, -1], [1, 1, 2]])
+true = [f(x + delta) for delta in deltas]
+above = [f(x) + inner(g, delta) + inner(delta, delta) / (2 * mu) for delta in deltas]
+matrices(
+    {
+        "mu": mu,
+        "delta, one in each row": deltas,
+        "f(x + delta)": true,
+        "the simpler function": above,
+    }
+)
+
+for delta in rng.standard_normal((100, 3)):
     assert same(f(x + delta), f(x) + inner(g, delta) + 0.5 * np.sum((B @ delta) ** 2))
     assert f(x + delta) <= f(x) + inner(g, delta) + inner(delta, delta) / (2 * mu)
 
@@ -128,9 +153,12 @@ for delta in rng.standard_normal((100, 5)):
 # $$
 
 # %%
+delta = deltas[1]
 z, v = x - mu * g, x + delta
 completed = inner(v - z, v - z) / (2 * mu) - mu / 2 * inner(g, g)
-assert same(inner(g, delta) + inner(delta, delta) / (2 * mu), completed)
+expanded = inner(g, delta) + inner(delta, delta) / (2 * mu)
+matrices({"z": z, "v": v, "the left side": expanded, "the right side": completed})
+assert same(expanded, completed)
 
 # %% [markdown]
 # ### Step 5. Minimise the simpler function
@@ -152,6 +180,9 @@ new_x, _ = engine.soft_threshold(z, mu * lam)
 assert same(new_x, ista.ista_step(x, y, B=B, lam=lam, step=mu))
 iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=lam), 50)))
 objective = ista.lasso_objective(iterates, y, B=B, lam=lam)
+matrices({"x": x, "z": z, "threshold": mu * lam, "the new x": new_x})
+t = np.array([1, 2, 3, 10, 50])
+matrices({"step, from x = 0": t, "x, as a row": iterates[t - 1], "F": objective[t - 1]})
 assert np.all(np.diff(objective) <= 1e-12) and objective[-1] < objective[0]
 
 # %% [markdown]
@@ -165,7 +196,7 @@ assert np.all(np.diff(objective) <= 1e-12) and objective[-1] < objective[0]
 #
 # | in ISTA | in GCNII |
 # |---|---|
-# | $I + \mu W$, close to the identity | the identity mapping, $(1 - \beta) I + \beta W$ |
+# | $I + \mu W$, the identity plus a correction | the identity mapping, $(1 - \beta) I + \beta W$ |
 # | $\mu B^\top y$, the input, added at every step | the initial residual, $\alpha H_0$ |
 # | the soft threshold | the ReLU |
 #
@@ -173,7 +204,8 @@ assert np.all(np.diff(objective) <= 1e-12) and objective[-1] < objective[0]
 
 # %%
 W = -B.T @ B
-assert same(new_x, engine.soft_threshold((np.eye(5) + mu * W) @ x + mu * B.T @ y, mu * lam)[0])
+matrices({"I + mu W": np.eye(3) + mu * W, "x": x, "mu B.T y": mu * B.T @ y, "z": z})
+assert same(new_x, engine.soft_threshold((np.eye(3) + mu * W) @ x + mu * B.T @ y, mu * lam)[0])
 show(ista.ista_step)
 
 # %% [markdown]
@@ -193,6 +225,7 @@ show(ista.ista_step)
 # %%
 z, dh = np.array([3, 0.4, -2]), np.array([1.0, 2, 3])
 dz, dtheta = threshold_back(dh)
+matrices(z=z, h=shrunk, dh=dh, dz=dz, dtheta=dtheta)
 assert same(dz, [1, 0, 3]) and same(dtheta, 2)
 assert same(dz, numerical_gradient(lambda z: inner(dh, engine.soft_threshold(z, 1.0)[0]), z))
 assert same(dtheta, numerical_gradient(lambda t: inner(dh, engine.soft_threshold(z, t)[0]), 1.0))
@@ -201,52 +234,77 @@ show(ista.LISTA.forward)
 # %% [markdown]
 # The reverse loop is APPNP's from lesson 6, with one more sum, since the steps share $W$ too.
 #
+# ### Step through it
+#
+# Here is a LISTA of two steps, with the weights that make it ISTA. The page opens at step 7. Find
+# the entries that the threshold has shut, and check that nothing goes back through them.
+
+# %%
+walk = explain(ista.LISTA(steps=2))
+print(walk.summary())
+assert walk.ok
+walk.at("soft_threshold", "backward")
+
+# %% [markdown]
 # ## Experiment: ten learned steps
 #
 # Each signal has 40 entries, of which about 4 are not zero, and we see 20 measurements. LISTA
 # starts as an exact copy of ISTA, and is then trained to get near the true signals in ten steps. We
-# score both on signals that were not used in training.
+# score both on signals that were not used in training. To be fair to ISTA we try it with four
+# penalties, since the best one depends on the number of steps.
 
 # %%
 B = rng.standard_normal((20, 40)) / np.sqrt(20)
 X = rng.standard_normal((5500, 40)) * (rng.random((5500, 40)) < 0.1)  # a signal in each row
-Y, lam = X @ B.T, 0.1
+Y = X @ B.T
 train, fresh = slice(5000), slice(5000, None)
 
 
-def error(estimate):
-    return np.sum((estimate - X[fresh]) ** 2) / np.sum(X[fresh] ** 2)
+def error(estimate, truth=X[fresh]):
+    return np.sum((estimate - truth) ** 2) / np.sum(truth**2)
 
 
-ista_errors = [error(X_t) for X_t in islice(ista.ista_iterates(Y[fresh], B=B, lam=lam), 300)]
+ista_errors = {
+    lam: [error(X_t) for X_t in islice(ista.ista_iterates(Y[fresh], B=B, lam=lam), 300)]
+    for lam in (0.03, 0.1, 0.2, 0.4)
+}
+best_ista = np.min(list(ista_errors.values()), axis=0)
 
 lista = ista.LISTA(steps=10)
-start = lista.init(B, lam)
-assert same(error(lista.forward(start, Y[fresh])[0]), ista_errors[9])
+start = lista.init(B, 0.1)
+assert same(error(lista.forward(start, Y[fresh])[0]), ista_errors[0.1][9])
 learned = lista.train(start, Y[train], X[train], rng, updates=1500)
 lista_errors = []
 lista.forward(learned, Y[fresh], watch=lambda kind, step, X_t: lista_errors.append(error(X_t)))
 
-left, right = panels(2)
-left.plot(grid, engine.relu(grid)[0], label="ReLU")
-left.plot(grid, engine.soft_threshold(grid, 1.0)[0], label="soft threshold, θ = 1")
-left.set(title="Both have a flat part at zero", xlabel="input", ylabel="output")
-left.legend()
-right.semilogx(range(1, 301), ista_errors, label="ISTA")
-right.semilogx(range(1, 11), lista_errors, "o-", label="LISTA")
-right.set(title="Ten learned steps do the work of many", xlabel="steps")
-right.set(ylabel="relative squared error", ylim=(0, None))
-right.legend()
+(ax,) = panels(1, size=(8, 3.9))
+for shade, (lam, errors) in zip((0.4, 0.6, 0.8, 1.0), ista_errors.items(), strict=True):
+    ax.semilogx(range(1, 301), errors, color=plt.get_cmap("Blues")(shade), label=f"ISTA, λ = {lam}")
+ax.semilogx(range(1, 11), lista_errors, "o-", color="C1", label="LISTA")
+ax.set(title="Ten learned steps do the work of many", xlabel="steps")
+ax.set(ylabel="relative squared error", ylim=(0, None))
+ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 print(f"LISTA after 10 steps: {lista_errors[-1]:.3f}")
-print("ISTA after 10, 50 and 300:", np.round([ista_errors[t - 1] for t in (10, 50, 300)], 3))
-assert lista_errors[-1] < ista_errors[49]
+print("the best ISTA after 10, 50 and 300:", best_ista[[9, 49, 299]].round(3))
+assert lista_errors[-1] < best_ista[49]
 
 # %% [markdown]
-# Ten learned steps beat fifty of ISTA's. The price is that they are tuned to one kind of signal,
-# and that the promise of step 5 is gone.
-#
+# Ten learned steps beat fifty of ISTA's, at any of the four penalties. The price is that the
+# promise of step 5 is gone. ISTA can be left running, and settles. LISTA was trained for ten steps
+# and no more: repeat its last step, and the error explodes.
+
+# %%
+estimate, later = lista.forward(learned, Y[fresh])[0], {}
+for step in range(11, 51):
+    Z = estimate @ learned["W"] + Y[fresh] @ learned["V"]
+    estimate, _ = engine.soft_threshold(Z, np.exp(learned["log_theta"][-1]))
+    later[step] = error(estimate)
+print("the error after 11, 20 and 50 steps:", ", ".join(f"{later[t]:.2g}" for t in (11, 20, 50)))
+assert later[50] > 100 * lista_errors[-1]
+
+# %% [markdown]
 # ## Where the analogy ends
 #
 # 1. **ISTA has no graph.** Its rows never meet. In GCNII, $P$ mixes them.
@@ -273,10 +331,15 @@ def lista_from_zero(W):
     return ista.LISTA(steps=1).forward(params, H0)[0]
 
 
-assert same(*(ista.ista_step(M, H0, B=W, lam=0.01, step=0.1)[1] for M in (H, changed)))
-assert not same(gcnii(H, W)[1], gcnii(changed, W)[1])
-assert same(lista_from_zero(W), lista_from_zero(2 * W))
-assert not same(gcnii(0 * H, W), gcnii(0 * H, 2 * W))
+ista_rows = [ista.ista_step(M, H0, B=W, lam=0.01, step=0.1) for M in (H, changed)]
+moved = {"ISTA": ista_rows[1] - ista_rows[0], "GCNII": gcnii(changed, W) - gcnii(H, W)}
+matrices({f"{name}: the effect of row 0": change for name, change in moved.items()})
+assert not moved["ISTA"][1].any() and moved["GCNII"][1].any()
+
+moved = {"LISTA": lista_from_zero(2 * W) - lista_from_zero(W)}
+moved["GCNII"] = gcnii(0 * H, 2 * W) - gcnii(0 * H, W)
+matrices({f"{name}: the effect of doubling W": change for name, change in moved.items()})
+assert not moved["LISTA"].any() and moved["GCNII"].any()
 
 # %% [markdown]
 # So the analogy suggests the design, and proves nothing about it.
@@ -291,10 +354,9 @@ assert not same(gcnii(0 * H, W), gcnii(0 * H, 2 * W))
 # 1. Redo the pencil problem with the penalty $\tfrac12 \theta x^2$. Is the answer ever exactly 0?
 # 2. With $B = I$, what are $\mu$ and the LASSO's solution? How many steps does ISTA need?
 #
-# These mark themselves, with `python tutorials/mark.py 9`.
-#
-# - Write the backward pass: [soft_threshold](exercises/write_soft_threshold.py).
-# - Find the bug: [lasso](exercises/debug_lasso.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 9` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-9). Next:
 # [10. Changing the topology](10_changing_the_topology.py).

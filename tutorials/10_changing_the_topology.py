@@ -3,9 +3,10 @@
 #
 # **Can we hold off over-smoothing by changing who listens to whom?**
 #
-# GCNII changes the layer. The methods in this lesson leave the layer alone and change the wiring.
-# DropEdge removes edges at random. JKNet lets the classifier read every depth. Mixed-order
-# propagation averages over several distances. ROPTV combines the first and the last.
+# GCNII changes the layer. **ROPTV** (Bai et al. 2022), short for *relieving the over-smoothing
+# problem from the topological view*, changes the propagation. It has two ingredients: drop some
+# edges at random, and average over several distances. We take them one at a time, and then put them
+# together.
 #
 # *You need:* the [rules](notation.md#the-rules), and the spectral gap from
 # [lesson 5](05_over_smoothing.py).
@@ -20,7 +21,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from minignn import analysis, datasets, engine, fit, graph, models, plots
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    show,
+    start_lesson,
+)
 from minignn.datasets import generators
 
 power, rng = np.linalg.matrix_power, np.random.default_rng(0)
@@ -42,9 +52,16 @@ start_lesson()
 
 # %%
 path, cut = generators.path(3), graph.from_edges([(0, 1)], n=3)
-P_cut = graph.propagation_matrix(cut).toarray()
+P, P_cut = graph.propagation_matrix(path).toarray(), graph.propagation_matrix(cut).toarray()
+x, in_line = np.array([1.0, 0, 7]), [(0, 0), (1, 0), (2, 0)]
+
+first, second, third = panels(3, size=(10, 1.6))
+draw(path, x, ax=first, title="x", limit=7)
+draw(path, power(P, 100) @ x, ax=second, title="after 100 steps", limit=7)
+draw(cut, power(P_cut, 100) @ x, ax=third, title="with an edge dropped", positions=in_line, limit=7)
+plt.show()
 assert same(P_cut, [[0.5, 0.5, 0], [0.5, 0.5, 0], [0, 0, 1]])
-assert same(power(P_cut, 100) @ [1, 0, 7], [0.5, 0.5, 7])
+assert same(power(P_cut, 100) @ x, [0.5, 0.5, 7])
 
 # %% [markdown]
 # ## Derive
@@ -55,28 +72,24 @@ assert same(power(P_cut, 100) @ [1, 0, 7], [0.5, 0.5, 7])
 # and builds $P$ from the rest. Evaluation uses the whole graph. Since $P_{\text{drop}}$ is the
 # propagation matrix of an ordinary graph, it is still symmetric, and its largest eigenvalue is
 # still 1.
-
-# %%
-show(graph.drop_edges)
-A = datasets.load("karate").adjacency
-thinned = graph.drop_edges(A, 0.5, rng)
-P, P_drop = graph.propagation_matrix(A), graph.propagation_matrix(thinned).toarray()
-assert thinned.nnz == A.nnz / 2
-assert same(P_drop, P_drop.T) and same(np.linalg.eigvalsh(P_drop)[-1], 1)
-
-# %% [markdown]
-# ### Step 2. Back through a random graph
 #
-# Once it is drawn, $P_{\text{drop}}$ is a constant like any other, so $dH = P_{\text{drop}}^\top
-# dZ$. It must be the *same* draw that the forward pass used. The closure sees to that.
+# Once it is drawn, $P_{\text{drop}}$ is a constant like any other, so
+# $dH = P_{\text{drop}}^\top dZ$. It must be the *same* draw that the forward pass used, and the
+# closure sees to that. Here are two draws on a grid, with a signal that has taken four steps from
+# the corner.
 
 # %%
-H, dZ = rng.standard_normal((2, 34, 2))
-_, backward = engine.propagate(H, P=graph.propagation_matrix(thinned))
-assert same(backward(dZ), numerical_gradient(lambda H: inner(dZ, P_drop @ H), H))
+grid, places = generators.grid(3, 4), [(i % 4, i // 4) for i in range(12)]
+thinned = {"the whole grid": grid}
+thinned |= {f"draw {k}, with p = 0.4": graph.drop_edges(grid, 0.4, rng) for k in (1, 2)}
+for ax, (title, A) in zip(panels(3, size=(11, 3.4)), thinned.items(), strict=True):
+    P_drop = graph.propagation_matrix(A).toarray()
+    draw(A, power(P_drop, 4)[:, 0].round(2), ax=ax, positions=places, title=title, limit=0.4)
+    assert same(P_drop, P_drop.T) and same(np.linalg.eigvalsh(P_drop)[-1], 1)
+plt.show()
 
 # %% [markdown]
-# ### Step 3. Zeroing is not the same as dropping
+# ### Step 2. Zeroing is not the same as dropping
 #
 # One could skip the fresh normalisation, and just set each entry of $P$ to zero with probability
 # $p$. An entry is then $P_{ij}$ with probability $1 - p$, and 0 otherwise, so on average
@@ -85,23 +98,25 @@ assert same(backward(dZ), numerical_gradient(lambda H: inner(dZ, P_drop @ H), H)
 # P_{\text{zero}} = (1 - p) \, P.
 # $$
 #
-# Each hop weakens the signal in training, but not in evaluation. Dividing by $1 - p$ restores the
-# average. And the two directions of an edge are zeroed separately, so this matrix is not symmetric:
-# here the transpose in the backward pass matters even on an undirected graph.
+# Each hop weakens the signal in training, but not in evaluation. And the two directions of an edge
+# are zeroed separately, so this matrix is not symmetric: here the transpose in the backward pass
+# matters even on an undirected graph. The ROPTV paper's words describe zeroing. The library offers
+# both, and drops by default.
 
 # %%
 zeroing = models.ROPTV(drop_edge=0.5, dropping="zero")
-draws = [zeroing.operator(path, rng).toarray() for _ in range(2000)]
-assert same(np.mean(draws, axis=0), 0.5 * graph.propagation_matrix(path), tolerance=0.1)
-assert not all(same(draw, draw.T) for draw in draws)
+draws = [zeroing.operator(path, rng).toarray() for _ in range(1000)]
+P_zero = next(M for M in draws if not same(M, M.T))
+matrices({"P": P, "one draw": P_zero, "the mean of 1,000": np.mean(draws, axis=0)}, digits=2)
+assert same(np.mean(draws, axis=0), 0.5 * P, tolerance=0.15)
 
 # %% [markdown]
-# ### Step 4. Mixed-order propagation
+# ### Step 3. Mixed-order propagation
 #
 # Instead of keeping only the last of $K$ steps, average them all:
 #
 # $$
-# Z = \frac{1}{K + 1} \, (H + PH + \dots + P^K H).
+# \mathrm{mix}(H) = \frac{1}{K + 1} \, (H + PH + \dots + P^K H).
 # $$
 #
 # On a mode, $P$ is the number $q = 1 - \lambda$. Multiply $1 + q + \dots + q^K$ by $1 - q$, and all
@@ -115,164 +130,183 @@ assert not all(same(draw, draw.T) for draw in draws)
 # not stopped, as it was by the initial residual.
 
 # %%
-eigenvalues, U = analysis.eigenpairs(A)
+P = graph.propagation_matrix(path)
+mixed, _ = engine.mixed_order(x, P=P, order=2)
+matrices({"x": x, "P x": P @ x, "P² x": P @ P @ x, "mix(x)": mixed})
+
+eigenvalues, U = analysis.eigenpairs(path)
 lam, K = eigenvalues[1:], 8
 gains = (1 - (1 - lam) ** (K + 1)) / ((K + 1) * lam)
+matrices({"λ": lam, "the gain of order 8": gains, "(1 - λ)^8": (1 - lam) ** K})
 assert same(engine.mixed_order(U[:, 1:], P=P, order=K)[0], U[:, 1:] * gains)
 
 # %% [markdown]
-# ### Step 5. Back through the mixture
+# ### Step 4. Back through the mixture
 #
-# $H$ is used $K + 1$ times. The use in $P^k H$ returns $(P^k)^\top dZ = (P^\top)^k dZ$, and by rule
-# 5 these add up. So the backward pass is the same mixture, with $P^\top$:
+# $H$ is used $K + 1$ times. The use in $P^k H$ returns $(P^k)^\top dZ = (P^\top)^k dZ$, and by
+# rule 5 these add up. So the backward pass is the same mixture, with $P^\top$:
 #
 # $$
 # dH = \frac{1}{K + 1} \, (dZ + P^\top dZ + \dots + (P^\top)^K dZ).
 # $$
+#
+# We check it with the lopsided matrix of step 2.
 
 # %%
+dZ = np.array([3.0, -6, 9])
+terms = [power(P_zero.T, k) @ dZ for k in range(3)]
+dH = np.mean(terms, axis=0)
+matrices({"P.T": P_zero.T, "dZ": terms[0], "P.T dZ": terms[1], "P.T P.T dZ": terms[2], "dH": dH})
 show(engine.mixed_order)
-P_zero = zeroing.operator(A, rng)
-dH = np.mean([power(P_zero.toarray().T, k) @ dZ for k in range(4)], axis=0)
-measured = numerical_gradient(lambda H: inner(dZ, engine.mixed_order(H, P=P_zero, order=3)[0]), H)
+measured = numerical_gradient(lambda H: inner(dZ, engine.mixed_order(H, P=P_zero, order=2)[0]), x)
 assert same(dH, measured)
 
 # %% [markdown]
-# ### Step 6. ROPTV
+# ### Step 5. ROPTV
 #
-# **ROPTV** (Bai et al. 2022) drops edges, mixes the features over $K$ orders, and gives the result
-# to a network, here a GCN. The library's model is a *reconstruction*: the text that was available
-# lacks some equations and all of the settings, so the open choices are options.
-#
-# Mixing acts on the left of $X$, and the weights on the right. So we may apply $W$ first, and mix a
-# few columns in place of thousands. One layer is
+# ROPTV drops edges, mixes the features once for each "layer", and gives the result to one small
+# MLP:
 #
 # $$
-# P \, \mathrm{mix}(X) \, W = \mathrm{mix}(PXW).
+# Z = \mathrm{MLP} \big( \mathrm{mix}(\cdots \mathrm{mix}(X)) \big).
 # $$
-
+#
+# There are no weights between the mixes, so a deep ROPTV has no more weights than a shallow one.
+# The library's model is a *reconstruction*: the text that was available lacks some equations and
+# all of the settings. [The models page](../docs/models.md) says which choices are ours.
 
 # %%
-def roptv(layers, order):
-    choices = {"dropping": "renormalise", "head": "gcn", "mix": "once"}
-    training = {"drop_edge": 0.3, "dropout": 0.5, "weight_decay": 5e-4, "lr": 0.01}
-    return models.ROPTV(layers=layers, order=order, hidden=16, **choices, **training)
+X = np.column_stack([x, [0, 3, 0]])
+model = models.ROPTV(layers=2, order=2, hidden=2)
+W1, W2 = np.array([[1.0, -1], [-2, 2]]), np.array([[1.0, 0], [-1, 2]])
+params = {"W1": W1, "b1": np.zeros(2), "W2": W2, "b2": np.zeros(2)}
 
-
-X, W = rng.standard_normal((34, 5)), rng.standard_normal((5, 2))
-logits, _ = roptv(layers=1, order=2).forward({"W1": W}, X, P)
-assert same(logits, P @ engine.mixed_order(X, P=P, order=2)[0] @ W)
+once, _ = engine.mixed_order(X, P=P, order=2)
+twice, _ = engine.mixed_order(once, P=P, order=2)
+hidden = np.maximum(twice @ W1, 0)
+matrices({"X": X, "mixed": once, "mixed again": twice, "hidden layer": hidden, "Z": hidden @ W2})
+assert same(model.forward(params, X, P)[0], hidden @ W2)
 
 # %% [markdown]
-# ### Step 7. Jumping knowledge
+# ### Step 6. Many mixes smooth like any other walk
 #
-# **JKNet** (Xu et al. 2018) sets the outputs of all its layers side by side, $J = (H_1, \dots,
-# H_K)$, and classifies that. If the deep layers are useless, the classifier can ignore them.
-#
-# Going back, each $H_l$ gets its own columns of $dJ$, as in rule 7. It also fed layer $l + 1$, so
-# by rule 5 it gets that gradient as well. For two bare layers, with $H_2 = P H_1$,
+# Gains multiply, so $l$ mixes have the gain $g(\lambda)^l$, which is exponential once more. How
+# does it compare with plain steps? A mix of order 2 takes 0, 1 or 2 hops, which is one on average.
+# And for a small $\lambda$,
 #
 # $$
-# dH_1 = dJ_1 + P^\top dJ_2.
+# g(\lambda) = \frac{1 + (1 - \lambda) + (1 - \lambda)^2}{3} = 1 - \lambda + \frac{\lambda^2}{3}
+# \approx 1 - \lambda.
 # $$
 #
-# The first term comes straight from the loss, however many layers lie above.
+# Only the small $\lambda$ survive many steps. So we should expect 32 such mixes to smooth just
+# about as much as 32 steps of $P$.
 
 # %%
-dJ = rng.standard_normal((34, 4))
-dJ1, dJ2 = np.hsplit(dJ, 2)
-measured = numerical_gradient(lambda H1: inner(dJ, engine.concatenate(H1, P @ H1)[0]), H)
-assert same(dJ1 + P.T @ dJ2, measured)
-show(models.JKNet.forward)
+lam = np.linspace(0, 1.5, 300)
+for depth, ax in zip((2, 32), panels(2, size=(10, 3.4)), strict=True):
+    curves = {"plain steps": analysis.gcn_filter(lam, depth)}
+    curves["mixes of order 2"] = analysis.mixed_order_filter(lam, 2) ** depth
+    looks = {"mixes of order 2": {"linestyle": "--"}}
+    plots.lines(
+        lam, curves, ax=ax, looks=looks, xlabel="λ", ylabel="gain", title=f"{depth} of each"
+    )
+plt.show()
+assert same(*curves.values(), tolerance=0.01)
 
 # %% [markdown]
-# ## Experiment: slower smoothing, better accuracy?
+# ## Experiment: which ingredient lets ROPTV go deep?
 #
-# On the left we propagate 16 random mixtures of Cora's features, with no training, and measure how
-# distinct the nodes stay. On the right we train. These are single runs of 100 epochs at width 16,
-# so look at the large differences only. ROPTV appears twice: once it gains layers, and once it
-# keeps two layers and gains orders of mixing.
+# We train ROPTV on Cora at 2, 8 and 32 mixes, and take its ingredients away. Without DropEdge it
+# still mixes. SGC has neither ingredient, and like ROPTV it has no weights between its steps. The
+# GCN has them. These are single runs of 100 epochs at width 16, so look at the large differences
+# only.
 
 # %%
 cora = datasets.load("cora")
-P_cora = graph.propagation_matrix(cora.adjacency)
-P_half = graph.propagation_matrix(graph.drop_edges(cora.adjacency, 0.5, rng))
-H = cora.features @ rng.standard_normal((cora.n_features, 16))
-steps = [2, 8, 32, 128, 512]
-smoothed = {
-    "plain": [engine.propagate(H, P=P_cora, steps=K)[0] for K in steps],
-    "half the edges": [engine.propagate(H, P=P_half, steps=K)[0] for K in steps],
-    "mixed orders": [engine.mixed_order(H, P=P_cora, order=K)[0] for K in steps],
-}
-qms = {name: [analysis.qms(Z, sample=200) for Z in Zs] for name, Zs in smoothed.items()}
-
-depths = [2, 4, 16]
+depths = [2, 8, 32]
+small = {"hidden": 16, "input_dropout": 0.0, "weight_decay": 5e-4, "lr": 0.03}
 families = {
-    "gcn": lambda K: models.GCN(layers=K, hidden=16),
-    "gcn-dropedge": lambda K: models.GCN(layers=K, hidden=16, drop_edge=0.3),
-    "jknet": lambda K: models.JKNet(layers=K, hidden=16, dropout=0.5, weight_decay=5e-4, lr=0.01),
-    "roptv": lambda K: roptv(layers=K, order=2),
-    "ROPTV, by order": lambda K: roptv(layers=2, order=K),
+    "roptv": (models.ROPTV, {**small, "drop_edge": 0.5}),
+    "ROPTV, no DropEdge": (models.ROPTV, {**small, "drop_edge": 0.0}),
+    "sgc": (models.SGC, {}),
+    "gcn": (models.GCN, {}),
+    "GCN with DropEdge": (models.GCN, {"drop_edge": 0.5}),
 }
 runs = {
-    name: [fit(build(K), cora, epochs=100, progress=False) for K in depths]
-    for name, build in families.items()
+    name: [
+        fit(family(layers=K, stop_on_score=True, **settings), cora, epochs=100, progress=False)
+        for K in depths
+    ]
+    for name, (family, settings) in families.items()
 }
 scores = {name: [100 * run.val_score for run in row] for name, row in runs.items()}
 
-left, right = panels(2)
-plots.against_depth(steps, qms, ax=left, xlabel="steps K", ylabel="QMS")
-left.set_title("Both changes slow the smoothing")
-looks = {"ROPTV, by order": {"color": plots.COLOURS["roptv"], "linestyle": "--"}}
-plots.against_depth(depths, scores, ax=right, looks=looks, ylabel="validation accuracy (%)")
-right.set(title="But deep stacks still fail", xlabel="layers, or order", ylim=(0, 90))
+(ax,) = panels(1, size=(8.5, 3.9))
+looks = {
+    "ROPTV, no DropEdge": {"color": plots.COLOURS["roptv"], "linestyle": "--"},
+    "GCN with DropEdge": {"color": plots.COLOURS["gcn"], "linestyle": "--"},
+}
+plots.against_depth(depths, scores, ax=ax, looks=looks, ylabel="validation accuracy (%)")
+ax.set(title="What collapses is the stack of weights", ylim=(0, 90))
+ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 for name, row in runs.items():
     label, run = plots.look(name)["label"], row[-1]
-    print(f"{label:15} at 16: training {run.train_score:6.1%}, validation {run.val_score:6.1%}")
-assert qms["plain"][-1] < min(qms["half the edges"][-1], qms["mixed orders"][-1])
-assert min(scores["jknet"][-1], scores["ROPTV, by order"][-1]) > 65
-assert max(runs[name][-1].train_score for name in ("gcn", "gcn-dropedge", "roptv")) < 0.6
+    print(f"{label:18} at 32: training {run.train_score:6.1%}, validation {run.val_score:6.1%}")
+assert min(scores["roptv"][-1], scores["sgc"][-1]) > 65
+assert scores["gcn"][-1] + 10 < scores["ROPTV, no DropEdge"][-1] < scores["sgc"][-1] + 4
+assert max(runs[name][-1].train_score for name in ("gcn", "GCN with DropEdge")) < 0.6
 
 # %% [markdown]
-# Sixteen *hops* do no harm: ROPTV with two layers of weights is fine at order 16. Sixteen *layers
-# of weights* do, unless, as in JKNet, the gradient has a way round them. The models that fail
-# cannot even fit their training nodes. (Giving every node the same class scores 14% there, but
-# can score more in validation, where the classes are uneven.) Longer, tuned schedules may do
-# better, but something other than smoothing is at work. Lesson 12 finds out what.
+# At 32 layers ROPTV is far ahead of the GCN, as its paper reports. But so is SGC, which does
+# nothing at all about over-smoothing. As step 6 foretold, the mixing alone does no better than SGC.
+# DropEdge helps it, but in these runs does not rescue the GCN.
+#
+# So most of ROPTV's advantage at depth comes from having no weights between its hops. The two GCNs
+# cannot even fit their training nodes. (Giving every node the same class scores 14% there, but can
+# score more in validation, where the classes are uneven.) Something other than smoothing is at
+# work, and lessons 12 and 13 track it down.
 #
 # ## Your prediction
 #
-# About half. The gap reflects the narrowest passage through the graph, relative to the size
-# of the parts that it joins. Removing an edge between the club's two sides narrows the passage. But
-# most edges lie within a side, and removing one of those can make the passage relatively wider.
-# DropEdge slows smoothing by removing many edges, which cuts the graph into pieces.
+# About half. The gap reflects the narrowest passage through the graph, relative to the size of the
+# parts that it joins. Removing an edge between the club's two sides narrows the passage. But most
+# edges lie within a side, and removing one of those can make the passage relatively wider. It takes
+# many dropped edges to slow the smoothing reliably, and then the graph also falls into pieces.
 
 # %%
-edges, sides = np.argwhere(np.triu(A.toarray())), datasets.load("karate").labels
+karate = datasets.load("karate")
+A, sides = karate.adjacency, karate.labels
+edges, gap = np.argwhere(np.triu(A.toarray())), analysis.spectral_gap(A)
 gaps = [analysis.spectral_gap(graph.from_edges(np.delete(edges, e, 0), 34)) for e in range(78)]
-grows = np.array(gaps) > analysis.spectral_gap(A)
+grows = np.array(gaps) > gap
 crossing = sides[edges[:, 0]] != sides[edges[:, 1]]
 print(f"the gap grows for {grows[~crossing].sum()} of the {(~crossing).sum()} edges within a side")
 print(f"and for {grows[crossing].sum()} of the {crossing.sum()} edges between the sides")
-pieces = len(analysis.components(cora.adjacency)), len(analysis.components(P_half))
-print("Cora has {} pieces, and {} with half of its edges".format(*pieces))
-assert 0.4 < grows.mean() < 0.6 and not grows[crossing].any() and pieces[1] > pieces[0]
+assert 0.4 < grows.mean() < 0.6 and not grows[crossing].any()
+
+halves = [graph.drop_edges(A, 0.5, rng) for _ in range(100)]
+smaller = sum(analysis.spectral_gap(half) < gap for half in halves)
+pieces = np.mean([len(analysis.components(half)) for half in halves])
+print(f"with half of the edges dropped, it shrinks in {smaller} of 100 draws")
+print(f"and the club falls into {pieces:.1f} pieces on average")
+assert smaller > 80 and pieces > 2
 
 # %% [markdown]
 # ## Exercises
 #
 # 1. DropEdge with $p = 1$ removes every edge. What is $P_{\text{drop}}$, and what model is being
 #    trained? What does zeroing with $p = 1$ give?
-# 2. Step 3 found the average of $P_{\text{zero}}$. Is the average of $P_{\text{zero}}^2$ equal to
+# 2. Step 2 found the average of $P_{\text{zero}}$. Is the average of $P_{\text{zero}}^2$ equal to
 #    $(1 - p)^2 P^2$? Try a graph of one node.
+# 3. One mix of order 64 also takes 32 hops on average. Compare its gain at $\lambda = 0.5$ with
+#    that of 32 mixes of order 2. Which keeps more of the detail?
 #
-# These mark themselves, with `python tutorials/mark.py 10`.
-#
-# - Write the backward pass: [jump_max](exercises/write_jump_max.py).
-# - Find the bug: [mixed_order](exercises/debug_mixed_order.py) and
-#   [drop_entries](exercises/debug_drop_entries.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 10` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-10). Next:
 # [11. Property-based gradient checks](11_property_based_checks.py).

@@ -15,6 +15,7 @@
 # it? How many nodes, and how many edges?
 
 # %%
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 from tempfile import TemporaryDirectory
@@ -24,7 +25,15 @@ import numpy as np
 from hypothesis import Phase, configuration, find, given, settings
 
 from minignn import check_gradients, check_model, datasets, engine, fit, graph, models
-from minignn.course import inner, numerical_gradient, panels, same, show, start_lesson
+from minignn.course import (
+    draw,
+    inner,
+    matrices,
+    numerical_gradient,
+    panels,
+    same,
+    start_lesson,
+)
 from minignn.gradcheck import strategies
 
 scratch = TemporaryDirectory()  # for Hypothesis's cache, which would land in the current folder
@@ -57,7 +66,9 @@ def gate(H, w):
 
 
 H, P = np.array([[4.0], [0]]), np.full((2, 2), 0.5)
-assert same(blend(gate(H, np.zeros((1, 1))), P @ H, H), [[3], [1]])
+g = gate(H, np.zeros((1, 1)))
+matrices(H=H, g=g, N=P @ H, Z=blend(g, P @ H, H))
+assert same(blend(g, P @ H, H), [[3], [1]])
 
 # %% [markdown]
 # ## Derive
@@ -72,12 +83,15 @@ assert same(blend(gate(H, np.zeros((1, 1))), P @ H, H), [[3], [1]])
 # $$
 
 # %%
-rng = np.random.default_rng(0)
-P = graph.propagation_matrix(graph.from_edges([(0, 1), (1, 2)], n=3, directed=True))
-H, w, dZ = rng.standard_normal((3, 2)), rng.standard_normal((2, 1)), rng.standard_normal((3, 2))
+one_way = graph.from_edges([(0, 1), (1, 2)], n=3, directed=True)
+P = graph.propagation_matrix(one_way)
+H, w = np.array([[2.0, 0], [1, 3], [0, 1]]), np.array([[1.0], [-0.5]])
+dZ = np.array([[1.0, 2], [-1, 1], [2, 0]])
 g, N = gate(H, w), P @ H
+draw(one_way, g, title="The gates", limit=1)
 
 dg = np.sum(dZ * (N - H), axis=1, keepdims=True)
+matrices({"H": H, "N": N, "dZ": dZ, "dZ * (N - H)": dZ * (N - H), "dg": dg})
 assert same(dg, numerical_gradient(lambda g: inner(dZ, blend(g, N, H)), g))
 
 # %% [markdown]
@@ -89,6 +103,7 @@ assert same(dg, numerical_gradient(lambda g: inner(dZ, blend(g, N, H)), g))
 
 # %%
 ds = dg * g * (1 - g)
+matrices({"dg": dg, "g (1 - g)": g * (1 - g), "ds": ds})
 assert same(ds, numerical_gradient(lambda s: inner(dZ, blend(engine.sigmoid(s)[0], N, H)), H @ w))
 
 # %% [markdown]
@@ -98,20 +113,26 @@ assert same(ds, numerical_gradient(lambda s: inner(dZ, blend(engine.sigmoid(s)[0
 
 # %%
 dw = H.T @ ds
+matrices({"H.T": H.T, "ds": ds, "dw": dw})
 assert same(dw, numerical_gradient(lambda w: inner(dZ, blend(gate(H, w), N, H)), w))
 
 # %% [markdown]
 # ### Step 4. Back to $H$, three times
 #
-# $H$ is used in the gate, in $N = PH$, and directly. Row $i$ of $N$ was scaled by $g_i$, and row
-# $i$ of $H$ by $1 - g_i$, so the rows of $dZ$ are scaled likewise (rule 1). By rules 2 and 5,
+# $H$ is used in the gate, in $N = PH$, and directly. Scaling row $i$ of $N$ by $g_i$ is a product,
+# $GN$, where $G$ has the gates on its diagonal. By rule 2, $dN = G^\top dZ$. A diagonal matrix is
+# its own transpose, so that scales the rows of $dZ$ likewise: $dN = g \odot dZ$. The direct use is
+# the same, with $1 - g$. Rule 2 takes us back through $s = Hw$ and $N = PH$, and rule 5 adds the
+# three:
 #
 # $$
 # dH = ds \, w^\top + P^\top (g \odot dZ) + (1 - g) \odot dZ.
 # $$
 
 # %%
-dH = ds @ w.T + P.T @ (g * dZ) + (1 - g) * dZ
+uses = {"through the gate": ds @ w.T, "through N": P.T @ (g * dZ), "directly": (1 - g) * dZ}
+dH = sum(uses.values())
+matrices({**uses, "dH": dH})
 assert same(dH, numerical_gradient(lambda H: inner(dZ, blend(gate(H, w), P @ H, H)), H))
 
 # %% [markdown]
@@ -178,8 +199,10 @@ def smallest_failure(layer):
 
 
 smallest = {name: smallest_failure(layer) for name, layer in slips.items()}
-for name, A in smallest.items():
-    print(f"{name}: A = {A.toarray().tolist()}")
+matrices({f"A, for {name}": A for name, A in smallest.items()})
+for ax, (name, A) in zip(panels(3, size=(9, 1.4)), smallest.items(), strict=True):
+    draw(A, ax=ax, title=name)
+plt.show()
 assert smallest["term left out"].shape == (1, 1)
 assert smallest["gate applied last"].shape == (2, 2)
 
@@ -204,6 +227,7 @@ def test_gated_layer(A):
 
 
 test_gated_layer()
+print("no graph broke the correct layer")
 scratch.cleanup()
 
 # %% [markdown]
@@ -213,6 +237,7 @@ scratch.cleanup()
 
 # %%
 families = {"no edges": (0, False), "undirected": (8, False), "directed": (8, True)}
+rng = np.random.default_rng(0)
 caught = {name: [] for name in slips}
 for m, directed in families.values():
     sample = [
@@ -236,19 +261,16 @@ assert all(shares[2] > 90 for shares in caught.values())
 # %% [markdown]
 # ## From a layer to a model
 #
-# That is why `check_model`, which checks every parameter of a model, makes itself a directed graph.
-
-# %%
-show(check_model)
-
-# %% [markdown]
-# A model names the shapes of its parameters, and chains its layers. Once it passes, `fit` can train
-# it like any other.
+# A model names the shapes of its parameters, and chains its layers. `check_model` checks every
+# parameter, with dropout on, and for the reason that we have just seen it makes itself a directed
+# graph. Once a model passes, `fit` can train it like any other.
 
 
 # %%
 @dataclass(frozen=True, kw_only=True)
 class Gated(models.Base):
+    layer: Callable = correct
+
     def shapes(self, n_features, n_classes):
         return {"W": (n_features, n_classes), "w": (n_classes, 1)}
 
@@ -256,7 +278,7 @@ class Gated(models.Base):
         H, dense_back = engine.dense(X, params["W"], rate=self.dropout, rng=rng, is_data=True)
         backs = []
         for _ in range(self.layers):
-            H, layer_back = correct(H, params["w"], P=P)
+            H, layer_back = self.layer(H, params["w"], P=P)
             backs.append(layer_back)
 
         def backward(dH):
@@ -276,11 +298,32 @@ print(f"training loss {run.history[0].train_loss:.2f} -> {run.history[-1].train_
 assert report.ok and run.history[-1].train_loss < run.history[0].train_loss
 
 # %% [markdown]
+# ### Which function is wrong?
+#
+# A model is many calls deep, and one slip spoils every gradient below it. So "`W` is wrong" does
+# not say where to look. But each call is itself a function with a backward pass, and can be checked
+# alone, on the inputs that it really had. The checker does that, and names the innermost call that
+# fails as the **culprit**. Put a slip into the model, and see.
+
+# %%
+report = check_model(Gated(layers=4, layer=slips["no transpose"]))
+print(f"wrong gradients: {[array.name for array in report.arrays if not array.ok]}")
+print(f"the culprit: {report.culprit.function}")
+print(report.culprit.report)
+assert not report.ok and report.culprit.function == "gated"
+
+# %% [markdown]
+# The gradient of `W` is wrong, yet the dense layer that computed it is not to blame: it was handed
+# a wrong `dH`. And within the culprit, only the gradient of `H` fails, which is where we put the
+# slip.
+#
 # ## Your prediction
 #
 # Two nodes and one one-way edge. With one node, or with only two-way edges, $P$ equals $P^\top$.
 
 # %%
+P = graph.propagation_matrix(smallest["no transpose"])
+matrices({"P": P, "P.T": P.T})
 assert smallest["no transpose"].shape == (2, 2) and smallest["no transpose"].nnz == 1
 
 # %% [markdown]
@@ -288,14 +331,12 @@ assert smallest["no transpose"].shape == (2, 2) and smallest["no transpose"].nnz
 #
 # 1. "Gate applied last" passes on a graph with no edges. It also passes on *every* graph for one
 #    value of $w$. Which, and what does that say about checking at the starting weights?
-# 2. Gradients are not the only property. State one that says "the numbering of the nodes does not
-#    matter", and test it with `@given`.
+# 2. Gradients are not the only property. State one that says "a node more than one hop away has no
+#    effect on this layer's output", and test it with `@given`.
 #
-# These mark themselves, with `python tutorials/mark.py 11`. The marker runs the search that you
-# have just seen.
-#
-# - Write the backward pass: [attention](exercises/write_attention.py).
-# - Find the bug: [sigmoid](exercises/debug_sigmoid.py).
-#
+# The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
+# [files](exercises), which `python tutorials/mark.py 11` marks.
+
+# %% [markdown]
 # [Answers](solutions/README.md#lesson-11). Next:
 # [12. Diagnose a deep model](12_diagnose_your_graph.py).

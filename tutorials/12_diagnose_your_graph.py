@@ -3,37 +3,33 @@
 #
 # **Your deep model scores badly. What, exactly, is wrong with it?**
 #
-# There are three usual suspects: over-smoothing, a vanishing signal, and overfitting. They have
-# different cures, and no single number tells them apart. We build a test for each, try the tests on
-# cases whose cause we know, and then turn them on a graph read from two CSV files.
+# It is tempting to measure the trained model, and to read the cause off the numbers. We first see
+# why that fails. Then we do what an experimenter does: change one thing, train again, and see
+# whether the model recovers.
 #
-# *You need:* QMS from [lesson 5](05_over_smoothing.py), and singular values from
-# [lesson 7](07_gcnii.py).
+# *You need:* QMS and the Rayleigh quotient from [lesson 5](05_over_smoothing.py), and SGC from
+# [lesson 4](04_the_spectrum.py).
 #
 # ## Predict
 #
 # A GCN of 32 layers does badly, and the rows of its last layer all point the same way. Is that
-# proof of over-smoothing? What would you expect to see if you deleted every edge?
+# proof of over-smoothing? What would you expect if you deleted every edge, and trained it again?
 
 # %%
 from dataclasses import replace
 from pathlib import Path
-from textwrap import fill
+from tempfile import TemporaryDirectory
 
 import matplotlib.pyplot as plt
 import numpy as np
 
-import minignn
-from minignn import analysis, datasets, engine, fit, graph, models, plots
-from minignn.course import panels, same, show, start_lesson
+from minignn import analysis, datasets, diagnose, fit, graph, models, training
+from minignn.course import draw, matrices, panels, same, start_lesson
 from minignn.datasets import generators
-from minignn.experiments import findings
 
-power, length = np.linalg.matrix_power, np.linalg.norm
 rng = np.random.default_rng(0)
 
 start_lesson()
-EXAMPLE = Path(minignn.__file__).parents[1] / "data" / "example"
 
 # %% [markdown]
 # ## By pencil
@@ -51,225 +47,266 @@ EXAMPLE = Path(minignn.__file__).parents[1] / "data" / "example"
 # %%
 H = I = np.eye(2)
 P = halves = np.full((2, 2), 0.5)
+matrices({"with the edge: first layer": P @ H @ I, "second layer": P @ H @ halves})
+matrices({"without it: first layer": H @ I, "second layer": H @ halves})
 assert same(P @ H @ I, P @ H @ halves) and same(analysis.qms(P @ H @ I), 0)
 assert same(analysis.qms(H @ I), np.sqrt(2) / 2) and same(analysis.qms(H @ halves), 0)
 
 # %% [markdown]
 # ## Derive
 #
-# ### Step 1. Weights alone can line the rows up
+# ### Step 1. A measure can miss a collapse
 #
-# Without ReLUs, $K$ layers compute $P^K X \, (W_1 \cdots W_K)$. A long product of random matrices
-# stretches one direction far more than any other, since small advantages compound. It is then
-# nearly a column times a row, $a b^\top$. Whatever $Y$ stands on its left,
-# $Y a b^\top = (Ya) \, b^\top$ has every row a multiple of $b^\top$. The graph played no part.
+# Let $H$ be a column $a$ times a row $b$, so that it has **rank 1**. Each node is down to one
+# number, $a_i$, which is as collapsed as a matrix can be without being zero.
+#
+# QMS need not notice. Scaled to length 1, row $i$ is $b / \lVert b \rVert$ if $a_i$ is positive,
+# and its opposite if $a_i$ is negative. Opposite rows are as far apart as rows can be, so with half
+# of each sign QMS is at least $1/2$. It is 0 only if all the signs agree, as they do after a ReLU.
 
 # %%
-product = np.linalg.multi_dot(list(rng.standard_normal((64, 4, 4))))
-first, second, *_ = np.linalg.svd(product, compute_uv=False)
-print(f"the second singular value is {second / first:.0e} of the first")
-assert same(analysis.numerical_rank(rng.standard_normal((50, 4)) @ product), 1, tolerance=1e-3)
+a, b = np.array([1.0, -2, 3, -1]), np.array([2.0, 1])
+for name, M in {"mixed signs": np.outer(a, b), "one sign": np.outer(abs(a), b)}.items():
+    matrices({name: M, "rank": np.linalg.matrix_rank(M), "QMS": analysis.qms(M)})
+assert same(analysis.qms(np.outer(a, b)), 2 / 3) and same(analysis.qms(np.outer(abs(a), b)), 0)
 
 # %% [markdown]
-# ### Step 2. A control for over-smoothing
+# ### Step 2. A measure can raise a false alarm
 #
-# So we need a **control**: the same weights, run with the edges removed. If the rows collapse on
-# the graph and stay distinct without it, propagation is the cause. Here is SGC, whose single weight
-# matrix cannot be to blame.
+# Take a graph in two pieces, one for each class. Propagating for ever makes the rows within each
+# piece equal, and the Rayleigh quotient is 0. By that measure the features are utterly
+# over-smoothed. Yet the noise has been averaged away, and every node is now on the right side of
+# zero.
 
 # %%
-blocks = generators.block_model(300, 3)
+pieces = graph.from_edges([(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3)], n=6)
+noisy = np.array([2.0, -1, 2, -3, 1, -1])
+smoothed = analysis.stationary(noisy, pieces)
+places = [(0, 0), (2, 0), (1, 1.5), (3.5, 0), (5.5, 0), (4.5, 1.5)]
+
+for ax, x in zip(panels(2, size=(10, 2.8)), (noisy, smoothed), strict=True):
+    title = f"Rayleigh quotient {analysis.rayleigh_quotient(x, pieces):.2f}"
+    draw(pieces, x, ax=ax, positions=places, title=title, limit=3)
+plt.show()
+assert same(smoothed, [1, 1, 1, -1, -1, -1])
+
+# %% [markdown]
+# ### Step 3. A cause is shown by its cure
+#
+# So we do not ask what the model looks like. We ask what would make it better. Depth has two ways
+# to do harm, and they predict different things when we delete the edges.
+#
+# - If it is **over-smoothing**, depth is harmless without edges.
+# - If it is the stack of **weights**, depth does harm without edges too.
+#
+# That takes four trainings: deep and shallow, with and without edges. Here they are for two models
+# whose scores, as they stand, look alike.
+
+# %%
+blocks = generators.block_model(600, 3)
 no_edges = replace(blocks, adjacency=0 * blocks.adjacency)
-assert same(graph.propagation_matrix(no_edges.adjacency), np.eye(300))
+patients = {"SGC": models.SGC(layers=64), "GCN": models.GCN(layers=32, hidden=8, epochs=100)}
 
-sgc = models.SGC(layers=128)
-on, off = (analysis.qms(analysis.trace(sgc, data).logits) for data in (blocks, no_edges))
-print(f"QMS is {on:.3f} on the graph, and {off:.3f} without it")
-assert on < 0.01 and off > 0.3
+cost = {}
+for ax, (name, deep) in zip(panels(2, size=(10, 3.6)), patients.items(), strict=True):
+    scores = [
+        [100 * fit(model, data, progress=False).val_score for data in (blocks, no_edges)]
+        for model in (replace(deep, layers=2), deep)
+    ]
+    for offset, layers, row in zip((-0.2, 0.2), (2, deep.layers), scores, strict=True):
+        bars = ax.bar(np.arange(2) + offset, row, width=0.38, label=f"{layers} layers")
+        ax.bar_label(bars, fmt="%.0f")
+    ax.set_xticks([0, 1], ["on the graph", "with no edges"])
+    ax.set(title=name, ylabel="validation accuracy (%)", ylim=(0, 112))
+    ax.legend(loc="upper right")
+    cost[name] = np.subtract(*scores)
+plt.show()
 
-# %% [markdown]
-# ### Step 3. A signal can vanish
-#
-# In $H_l = \sigma(P H_{l-1} W_l)$, neither the ReLU nor an undirected graph's $P$ can lengthen
-# anything, and $W_l$ stretches by at most $s(W_l)$. The backward step is a mask, then $P^\top$,
-# then $W_l^\top$, and the same holds for these. So
-#
-# $$
-# \lVert H_l \rVert \le s(W_l) \, \lVert H_{l-1} \rVert, \qquad
-# \lVert dH_{l-1} \rVert \le s(W_l) \, \lVert dH_l \rVert.
-# $$
-#
-# These are only ceilings, and the ReLU, which zeroes about half of the entries, keeps a real layer
-# well below them. Whatever share a layer keeps, depth raises it to a power.
-
-# %%
-trace = analysis.trace(models.GCN(layers=32, hidden=16), blocks)
-s = np.array([trace.singular_values[f"W{l}"][0] for l in range(2, 33)])
-forwards, backwards = trace.activation_norms, trace.gradient_norms
-assert np.all(forwards[1:] <= s * forwards[:-1]) and np.all(backwards[:-1] <= s * backwards[1:])
-print(f"the signal keeps {forwards[-1] / forwards[0]:.0e} of its length")
-print(f"the gradient keeps {backwards[0] / backwards[-1]:.0e}")
-assert forwards[-1] < 1e-3 * forwards[0]
+assert cost["SGC"][0] > 30 and cost["SGC"][1] == 0
+assert cost["GCN"][0] > 30 and cost["GCN"][1] > 20
 
 # %% [markdown]
-# ### Step 4. Then every layer's gradient is tiny
+# The SGC is over-smoothed. The GCN has something wrong with its weights, which
+# [lesson 13](13_why_deep_gcns_fail.py) explains. Over-smoothing may be waiting behind that fault,
+# so after one cure, diagnose again.
 #
-# Layer $l$ has the gradient $dW_l = H_{l-1}^\top P^\top dZ_l$. A product of matrices is no longer
-# than the product of their lengths, and $P^\top dZ_l$ is no longer than $dH_l$, so
+# ### Step 4. A gain must beat the noise
+#
+# Try enough changes, and one will score higher by luck. So how large is luck? Score two models on
+# the same $n$ validation nodes, and give each node $+1$ if only the second is right, $-1$ if only
+# the first is, and 0 otherwise. The gain is the mean of these marks. Like any mean, it has a
+# **standard error**:
 #
 # $$
-# \lVert dW_l \rVert \le \lVert H_{l-1} \rVert \, \lVert dH_l \rVert.
+# \frac{\text{the standard deviation of the marks}}{\sqrt n}.
 # $$
 #
-# The first factor has passed through the layers below, and the second through the layers above. So
-# *every* layer's gradient has paid for the whole depth. The symptom is a model that cannot fit even
-# its training nodes. Smoothing shrinks a signal too, so we again ask that it happen without edges.
+# A gain below two standard errors is no evidence. But that allows only for the luck of which nodes
+# we validate on, and training has luck of its own. Here is one model trained from four seeds, so
+# that nothing at all has changed.
 
 # %%
-gcn = models.GCN(layers=32, hidden=16)
-params = gcn.init(blocks.n_features, 3, np.random.default_rng(0))  # the weights that were traced
-logits, backward = gcn.forward(params, blocks.features, gcn.operator(blocks.adjacency))
-_, loss_back = engine.softmax_cross_entropy(
-    logits, labels=blocks.labels, nodes=blocks.splits[0].train
+val = blocks.splits[0].val
+
+
+def is_right(seed):
+    run = fit(models.MLP(hidden=16, epochs=30), blocks, seed=seed, progress=False)
+    logits = training.node_outputs(run.model, run.params, blocks)
+    return (logits.argmax(axis=1) == blocks.labels)[val].astype(float)
+
+
+marks = np.array([is_right(seed) for seed in (1, 2, 3)]) - is_right(0)
+gains, errors = 100 * marks.mean(axis=1), 100 * marks.std(axis=1) / np.sqrt(len(val))
+matrices(
+    {"seed": [1, 2, 3], "points gained over seed 0": gains, "two standard errors": 2 * errors},
+    digits=1,
 )
-grads = backward(loss_back())
-sizes = np.array([length(grads[f"W{l}"]) for l in range(2, 33)])
-print(f"the largest of the 31 gradients has length {sizes.max():.0e}")
-assert np.all(sizes <= forwards[:-1] * backwards[1:]) and sizes.max() < 1e-3
+assert np.any(gains > 2 * errors)
 
 # %% [markdown]
-# ### Step 5. Overfitting looks different
+# One seed passes the test, with no change to show for it. So a change must also win from a second
+# seed.
 #
-# An overfitted model has the opposite symptom: it fits the training nodes well, and does badly on
-# the others. Shuffle the labels, so that there is nothing true to learn, and a wide model learns
-# them by heart. `fit` returns the weights that validated best, which hides this, so look at how
-# the two losses move.
+# ### Step 5. Rule out the dull causes first
+#
+# A wrong gradient or a wild learning rate spoils any model, deep or shallow. `diagnose` first
+# checks the gradients. Then it compares the model with a few quick, shallow ones. If it is clearly
+# worse, it is trained again with one change at a time, the dull ones first. A change counts only if
+# it beats the noise, over two seeds.
+#
+# | cause | what shows it |
+# |---|---|
+# | wrong gradient | the gradient check fails |
+# | divergence | the loss stops being finite |
+# | learning rate | a usual rate helps |
+# | too much regularisation | less weight decay or less dropout helps |
+# | too few epochs | more epochs help |
+# | over-smoothing | fewer layers help, and depth is harmless without edges |
+# | vanishing signal or gradient | fewer layers help, and depth does harm without edges too |
+# | rank collapse | the same, but the rows line up and do not shrink |
+# | unhelpful graph | no edges beat even a shallow model |
+# | weak features | a feature for each node helps |
+# | overfitting | training is fitted, and more regularisation helps or nothing beats chance |
+#
+# [The manual](../docs/diagnosis.md) has the details. Before trusting it, give it cases whose cause
+# we know, and a healthy one.
 
 # %%
-shuffled = replace(blocks, labels=rng.permutation(blocks.labels))
-wide = models.MLP(hidden=256, dropout=0.0, weight_decay=0.0, epochs=100)
-history = fit(wide, shuffled, progress=False).history
-print(f"training loss   {history[0].train_loss:.2f} -> {history[-1].train_loss:.2f}")
-print(f"validation loss {history[0].val_loss:.2f} -> {history[-1].val_loss:.2f}")
-assert history[-1].train_loss < 0.1 and history[-1].val_loss > 2 * history[0].val_loss
-
-# %% [markdown]
-# ### The three tests together
-#
-# | cause | symptom | control | what to try |
-# |---|---|---|---|
-# | over-smoothing | the rows collapse | not so without edges | an initial residual |
-# | vanishing | a low training score, and shrinking norms | also without edges | identity mapping |
-# | overfitting | a high training score, a poor validation score | a shallow model | more dropout |
-#
-# `diagnose` trains a model, runs the controls, and reports each cause that holds. Before trusting
-# it, give it cases whose cause we know, and a healthy one.
-
-# %%
-show(findings.diagnose)
-healthy = models.GCNII(layers=16, hidden=16, dropout=0.2, epochs=100)
-patients = {
-    "SGC, 128 steps": (sgc, blocks),
-    "MLP, 32 layers": (models.MLP(layers=32, hidden=8, epochs=100), blocks),
-    "shuffled labels": (wide, shuffled),
-    "GCNII, 16 layers": (healthy, blocks),
+cases = {
+    "SGC, 64 steps": (patients["SGC"], blocks),
+    "GCN, 3 epochs": (models.GCN(epochs=3), blocks),
+    "GCN, random edges": (models.GCN(), generators.block_model(600, 3, homophily=1 / 3)),
+    "GCN, as it should be": (models.GCN(), blocks),
 }
-causes = {name: findings.diagnose(*case, progress=False).causes for name, case in patients.items()}
+causes = {name: diagnose(*case, progress=False).causes for name, case in cases.items()}
 for name, found in causes.items():
-    print(f"{name:17} {', '.join(found) or 'nothing found'}")
-assert list(causes.values()) == [
-    ["over-smoothing"],
-    ["vanishing signal or gradient"],
-    ["overfitting"],
-    [],
-]
+    print(f"{name:21} {', '.join(found) or 'nothing found'}")
+assert list(causes.values()) == [["over-smoothing"], ["too few epochs"], ["unhelpful graph"], []]
 
 # %% [markdown]
 # ## Experiment: your own graph
 #
-# A graph is two files: a list of edges, and a table with a row for each node. The example is a
-# made-up network of friends, and the task is to predict each one's club. **To use your own graph,
-# change these three names.** The assertions below are about the example, so expect to remove them.
+# A graph is two files: a list of edges, and a table with a row for each node. To have an example,
+# we make up 400 students, their friendships, and the hours that each spends on three things. The
+# task is to predict each one's club.
 
 # %%
-edges, nodes, label = EXAMPLE / "edges.csv", EXAMPLE / "nodes.csv", "club"
+folder = TemporaryDirectory()
+edges, nodes = Path(folder.name, "edges.csv"), Path(folder.name, "nodes.csv")
+school = generators.block_model(400, 3, degree=6, features=3, signal=2)
+clubs = np.array(["chess", "choir", "rowing"])[school.labels]
 
+friends = [f"s{i},s{j}" for i, j in np.argwhere(school.adjacency) if i < j]
+hours = [",".join(f"{5 + value:.1f}" for value in row) for row in school.features]
+students = [f"s{i},{hours[i]},{clubs[i]}" for i in range(400)]
+edges.write_text("\n".join(["source,target", *friends]))
+nodes.write_text("\n".join(["id,reading,music,sport,club", *students]))
 for file in (edges, nodes):
-    print(*file.read_text(encoding="utf-8").splitlines()[:3], "...", sep="\n")
-data = datasets.load(edges, nodes=nodes, label=label)
+    print(file.name, *file.read_text().splitlines()[:3], "...", sep="\n  ")
 
 # %% [markdown]
-# Ask the graph first. Homophily says whether smoothing can help at all (lesson 4), and the gap says
-# how soon it will go too far (lesson 5).
+# **To use your own graph, change the three arguments below.** The assertions that follow are about
+# the example, so expect to remove them. [Your graph](../docs/your-graph.md) lists the formats.
+#
+# Ask the graph first. Homophily, set against what chance would give, is a first sign of whether the
+# edges say anything (lesson 4). The gap says how soon smoothing will go too far (lesson 5).
 
 # %%
+data = datasets.load(edges, nodes=nodes, label="club")
+folder.cleanup()
+
 A = graph.symmetrise(data.adjacency)
+shares = np.bincount(data.labels[data.labels >= 0]) / np.sum(data.labels >= 0)
 rate = analysis.smoothing_rate(analysis.largest_component(A))
 print(f"{data.n_nodes} nodes in {len(analysis.components(A))} piece(s), {data.n_classes} classes")
-print(f"homophily {analysis.homophily(A, data.labels):.2f}, gap {analysis.spectral_gap(A):.3f}")
+print(f"homophily {analysis.homophily(A, data.labels):.2f}, and by chance {np.sum(shares**2):.2f}")
+print(f"the gap is {analysis.spectral_gap(A):.3f}")
 print(f"in the largest piece, 32 steps of P shrink every mode but one to {rate**32:.0e} or less")
 
 # %% [markdown]
-# Now diagnose a deep GCN, and a GCNII of the same depth and width. The report takes QMS from the
-# last layer or the logits, whichever is more varied. We plot the lengths *before* training, because
-# training can inflate the weights and hide a bad start.
+# Now diagnose a GCN of 32 layers.
 
 # %%
-deep = {"gcn": gcn, "gcnii": replace(healthy, layers=32, epochs=200)}
-results = {name: findings.diagnose(model, data, progress=False) for name, model in deep.items()}
-for name, result in results.items():
-    run = result.evidence.run
-    print(f"{name}: training {run.train_score:.0%}, validation {run.val_score:.0%}")
-    for finding in result.findings:
-        line = f"[{'x' if finding.holds else ' '}] {finding.name}. {finding.reason}"
-        print(fill(line, 96, initial_indent="  ", subsequent_indent="      "))
-
-left, right = panels(2)
-for name, result in results.items():
-    evidence = result.evidence
-    for before, after, style in zip(evidence.initial, evidence.final, ("-", "--"), strict=True):
-        look = {"color": plots.COLOURS[name], "linestyle": style}
-        look["label"] = plots.look(name)["label"] + (", no edges" if style == "--" else "")
-        left.plot(evidence.trace.layers, after.qms_by_layer, **look)
-        right.semilogy(evidence.trace.layers, before.activation_norms, **look)
-left.set(title="Trained: the GCN's rows collapse", xlabel="layer", ylabel="QMS")
-right.set(title="Untrained: the GCN's signal vanishes", xlabel="layer", ylabel="length of H")
-right.legend()
-plt.show()
-
-assert results["gcnii"].evidence.run.val_score > results["gcn"].evidence.run.val_score + 0.1
-assert not results["gcnii"].causes
+gcn = models.GCN(layers=32, hidden=16, epochs=100)
+diagnosis = diagnose(gcn, data, progress=False)
+print(diagnosis)
+assert diagnosis.causes == ["vanishing signal or gradient"]
 
 # %% [markdown]
-# GCNII is healthy, but it does not beat the two-layer baseline here. A cure for depth does not make
-# depth useful on every graph.
-#
-# From the command line, the same diagnosis comes as a page, with a slider over the layers:
+# A cell that ends on `diagnosis` shows it as a page, with a chart of the retrainings and a slider
+# over the layers. `diagnosis.save("page.html")` writes that page, and so does the command line:
 #
 # ```
-# minignn diagnose data/example/edges.csv --nodes data/example/nodes.csv --label club \
-#     --model gcn --layers 32 --out report.html
+# minignn diagnose edges.csv --nodes nodes.csv --label club --model gcn --layers 32 --out page.html
 # ```
+#
+# Does GCNII cure it? Give it the same depth and width.
+
+# %%
+gcnii = models.GCNII(layers=32, hidden=16, dropout=0.2, epochs=200)
+second = diagnose(gcnii, data, progress=False)
+print(second)
+assert not second.causes and second.original.val_score > diagnosis.original.val_score + 0.2
+
+# %% [markdown]
+# GCNII is healthy, but it is no better than two layers here. A cure for depth does not make depth
+# useful on every graph.
 #
 # ## Your prediction
 #
-# It is not proof. This GCN's rows do collapse, but they collapse just the same with every edge
-# deleted, so the collapse is no evidence against the graph. Its signal vanishes, as in step 3.
+# It is not proof. This GCN's rows do come to point one way, and 32 steps of $P$ are enough to
+# over-smooth this graph. But with every edge deleted it fails as well, so mending the graph alone
+# would not have saved it.
 
 # %%
-with_edges, without_edges = results["gcn"].evidence.final
-assert with_edges.qms < 0.1 and without_edges.qms < 0.1
-assert results["gcn"].causes == ["vanishing signal or gradient"]
+trials = {trial.name: trial for trial in [diagnosis.original, *diagnosis.retrainings]}
+for name in ("as it is", "no edges", "fewer layers and no edges"):
+    print(f"{name:26} validation accuracy {trials[name].val_score:.0%}")
+qms = analysis.qms(analysis.trace(gcn, data, fit(gcn, data, progress=False).params).embeddings[31])
+print(f"QMS of the last hidden layer: {qms:.3f}")
+assert qms < 0.1
+assert trials["no edges"].val_score < trials["fewer layers and no edges"].val_score - 0.2
 
 # %% [markdown]
-# Over-smoothing is real, as lesson 5 proved, and it may be waiting behind this fault. That is why
-# GCNII has two cures: the identity mapping for the weights, and the initial residual for the graph.
-#
+# And over-smoothing was indeed waiting behind that fault. The identity start of lesson 13 mends the
+# weights, provided that dropout is off. The 32 layers then train well with no edges, and still do
+# badly on the graph. That is why GCNII has two cures.
+
+# %%
+mended = replace(gcn, start="identity", dropout=0.0)
+on_graph = fit(mended, data, progress=False).val_score
+alone = fit(mended, replace(data, adjacency=0 * data.adjacency), progress=False).val_score
+print(f"with the weights mended: {on_graph:.0%} on the graph, and {alone:.0%} with no edges")
+assert alone > 0.7 and alone > on_graph + 0.05
+
+# %% [markdown]
 # ## Exercises
 #
-# 1. Lesson 10 left a puzzle: why does a 16-layer GCN fail on Cora? Diagnose it.
+# 1. Lesson 10 left a puzzle: why does a deep GCN fail on Cora? Diagnose one of 16 layers.
 # 2. Find a depth at which SGC on the example graph is over-smoothed. Does the gap predict it?
 # 3. Run this lesson on a graph of your own. Write down your diagnosis before you read the
 #    library's, apply one cure, and diagnose again. Look at the test score once, at the very end.
-#
-# [Answers](solutions/README.md#lesson-12). Back to the [syllabus](README.md).
+
+# %% [markdown]
+# [Answers](solutions/README.md#lesson-12). Next:
+# [13. Why a deep GCN will not train](13_why_deep_gcns_fail.py).

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 try:
     import jupytext
@@ -16,6 +17,8 @@ except ImportError as error:
     sys.exit(f'{error.name} is missing; install it with: pip install ".[notebooks]"')
 from PIL import Image
 
+from minignn.course.exercise import catalogue
+
 TUTORIALS = Path(__file__).resolve().parent
 NOTEBOOKS = TUTORIALS / "notebooks"
 LESSONS = {int(path.name[:2]): path for path in sorted(TUTORIALS.glob("[0-9][0-9]_*.py"))}
@@ -24,6 +27,7 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+CELL_FILE = re.compile(r'[^"\n]*ipykernel_\d+.\d+\.py')  # a cell's file has a new name in each run
 LOCAL_LINK = re.compile(r"\]\(([\w./-]+)(#[\w-]+)?\)")
 
 
@@ -38,9 +42,18 @@ def relink(link: re.Match) -> str:
     return f"]({moved}{link[2] or ''})"
 
 
+def answer_cells(lesson: Path) -> list[nbformat.NotebookNode]:
+    """A cell for each of the lesson's exercises. They need nothing from the cells above them."""
+    sources = [one.cell for one in catalogue().values() if LESSONS.get(one.lesson) == lesson]
+    if sources:
+        sources.insert(0, "import numpy as np\n\nfrom minignn.course import mark")
+    return [nbformat.v4.new_code_cell(source) for source in sources]
+
+
 def read_lesson(lesson: Path) -> nbformat.NotebookNode:
-    """The lesson as a notebook that has not been run."""
+    """The lesson as a notebook that has not been run, with its exercises before its last cell."""
     notebook = jupytext.read(lesson, fmt="py:percent")
+    notebook.cells[-1:-1] = answer_cells(lesson)
     for number, cell in enumerate(notebook.cells, 1):
         cell.id, cell.metadata = f"cell-{number}", {}
         if cell.cell_type == "markdown":
@@ -61,15 +74,21 @@ def build(lesson: Path, destination: Path) -> None:
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
     # Any other backend that the environment names would leave the figures out.
     environment = {**os.environ, "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    client.execute(cwd=str(NOTEBOOKS), env=environment)
+    with TemporaryDirectory() as empty:  # a notebook must need no file beside it
+        client.execute(cwd=empty, env=environment)
     notebook.metadata = nbformat.from_dict(METADATA)  # without this machine's versions
     for cell in notebook.cells:
         if cell.cell_type == "code":
             # Standard error holds only progress bars and warnings, which name local paths.
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                if "text" in output:
+                    output.text = CELL_FILE.sub("<cell>", output.text)
             for data in (output.get("data", {}) for output in cell.outputs):
                 if "image/png" in data:
                     data["image/png"] = shrink(data["image/png"])
+                if "<iframe" in data.get("text/html", ""):  # its long text would repeat the page
+                    data["text/plain"] = "An interactive page. Run this cell to see it."
     nbformat.write(notebook, destination)
 
 

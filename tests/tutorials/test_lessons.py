@@ -1,3 +1,5 @@
+import json
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +18,7 @@ from tutorials.build_notebooks import LESSONS, TUTORIALS, notebook_path, read_le
 
 each_lesson = pytest.mark.parametrize("lesson", LESSONS.values(), ids=lambda path: path.stem)
 PAGES = [*TUTORIALS.rglob("*.md"), *LESSONS.values(), *map(notebook_path, LESSONS.values())]
-EXERCISES = {name: one for name, one in catalogue().items() if one.lesson in LESSONS}
+EXERCISES = {name: one for name, one in catalogue().items() if one.lesson}
 FORM = ["Predict", "By pencil", "Derive", "Experiment", "Your prediction", "Exercises"]
 
 
@@ -24,8 +26,18 @@ def cells(notebook):
     return [(cell.id, cell.cell_type, cell.source) for cell in notebook.cells]
 
 
-def test_there_are_twelve_lessons_and_no_stray_notebook():
-    assert list(LESSONS) == list(range(1, 13))
+def code_cells(lesson):
+    built = nbformat.read(notebook_path(lesson), 4)
+    return [cell for cell in built.cells if cell.cell_type == "code"]
+
+
+def shown(lesson, kind):
+    forms = (output.get("data", {}) for cell in code_cells(lesson) for output in cell.outputs)
+    return [form[kind] for form in forms if kind in form]
+
+
+def test_there_are_fifteen_lessons_and_no_stray_notebook():
+    assert list(LESSONS) == list(range(1, 16))
     assert set(TUTORIALS.glob("notebooks/*.ipynb")) == set(map(notebook_path, LESSONS.values()))
 
 
@@ -38,19 +50,43 @@ def test_the_notebook_has_the_cells_of_its_source(lesson):
 @each_lesson
 def test_the_notebook_was_run_and_is_small_and_portable(lesson):
     text = notebook_path(lesson).read_text(encoding="utf-8")
-    code = [cell for cell in nbformat.reads(text, 4).cells if cell.cell_type == "code"]
+    code = code_cells(lesson)
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
-    assert "image/png" in text and len(text.encode()) < 200_000
+    pages = [json.dumps(page) for page in shown(lesson, "text/html") if "<iframe" in page]
+    assert len(pages) == (lesson in [LESSONS[number] for number in (3, 6, 7, 9)])
+    assert shown(lesson, "image/png") and all(len(page) < 250_000 for page in pages)
+    assert len(text) - sum(map(len, pages)) < 200_000
     assert not re.search(r"""["' ]/(home|Users|root|tmp|work)/|iopub""", text)
 
 
 @each_lesson
-def test_the_lesson_has_its_parts_in_order_and_sets_its_exercises(lesson):
+def test_under_three_in_ten_code_cells_show_nothing(lesson):
+    code = code_cells(lesson)
+    assert sum(not cell.outputs for cell in code) < 0.3 * len(code)
+
+
+@pytest.mark.parametrize("exercise", EXERCISES.values(), ids=list(EXERCISES))
+def test_the_exercise_is_marked_in_its_notebook_and_not_yet_passed(exercise):
+    (cell,) = [
+        cell for cell in code_cells(LESSONS[exercise.lesson]) if cell.source == exercise.cell
+    ]
+    status = "wrong" if exercise.name.startswith("debug") else "not started"
+    assert cell.outputs[0].data["text/plain"].startswith(f"{exercise.name}: {status}")
+
+
+@each_lesson
+def test_every_numbered_exercise_has_an_answer(lesson):
+    questions = lesson.read_text(encoding="utf-8").partition("# ## Exercises")[2]
+    answers = (TUTORIALS / "solutions" / "README.md").read_text(encoding="utf-8")
+    own = answers.partition(f"## Lesson {int(lesson.name[:2])}\n")[2].partition("\n## ")[0]
+    assert re.findall(r"^# (\d)\. ", questions, re.M) == re.findall(r"^(\d)\. ", own, re.M) != []
+
+
+@each_lesson
+def test_the_lesson_has_its_parts_in_order(lesson):
     text = lesson.read_text(encoding="utf-8")
     headings = re.findall(r"^# ## ([^:\n]+)", text, re.MULTILINE)
     assert [heading for heading in headings if heading in FORM] == FORM
-    own = {name for name, exercise in EXERCISES.items() if LESSONS[exercise.lesson] == lesson}
-    assert set(re.findall(r"exercises/(\w+)\.py", text)) == own
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(TUTORIALS)))
@@ -73,11 +109,17 @@ def test_the_comparison_behind_every_lesson_can_fail():
 
 @pytest.mark.slow
 @each_lesson
-def test_the_lesson_runs_anywhere_and_leaves_nothing(lesson, tmp_path):
-    command = [sys.executable, "-B", lesson]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=180)
+def test_the_lesson_runs_alone_on_a_windows_stream_and_leaves_nothing(lesson, tmp_path):
+    """The lesson's code and its answer cells, in a folder that holds nothing else."""
+    script = tmp_path / lesson.name
+    script.write_text("\n\n".join(cell.source for cell in code_cells(lesson)), encoding="utf-8")
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252", "MPLBACKEND": "agg"}
+    command = [sys.executable, "-B", script]
+    result = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, timeout=600
+    )
     assert result.returncode == 0, result.stderr.decode(errors="replace")
-    assert not list(tmp_path.iterdir())
+    assert list(tmp_path.iterdir()) == [script]
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ def messages(H, *, senders, receivers):
 
 
 # For the marker
-LESSON = 14
+LESSON = 15
 
 
 def inputs(case):

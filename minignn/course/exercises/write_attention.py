@@ -20,7 +20,7 @@ def attention(H, *, P):
 
 
 # For the marker
-LESSON = 11
+LESSON = 15
 
 
 def inputs(case):

@@ -17,7 +17,7 @@ def chebyshev(H, W0, W2, *, P):
 
 
 # For the marker
-LESSON = 4
+LESSON = 14
 
 
 def inputs(case):

@@ -18,7 +18,7 @@ def gather(H, *, senders):
 
 
 # For the marker
-LESSON = 14
+LESSON = 15
 
 
 def inputs(case):

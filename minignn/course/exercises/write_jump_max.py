@@ -18,7 +18,7 @@ def jump_max(H, *, P):
 
 
 # For the marker
-LESSON = 10
+LESSON = 14
 
 
 def inputs(case):

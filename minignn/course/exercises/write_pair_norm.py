@@ -20,7 +20,7 @@ def pair_norm(H):
 
 
 # For the marker
-LESSON = 5
+LESSON = 13
 
 
 def inputs(case):

@@ -19,7 +19,7 @@ def scatter_add(M, weights, *, receivers, n):
 
 
 # For the marker
-LESSON = 14
+LESSON = 15
 
 
 def inputs(case):

@@ -58,7 +58,7 @@ class Assessment:
     def warnings(self) -> list[str]:
         """Plain sentences on why the score may mean less than it seems to."""
         sentences = []
-        given = np.flatnonzero(np.sum(self.confusions, axis=(0, 1))) if self.confusions else []
+        given = np.flatnonzero(sum(counts.sum(axis=0) for counts in self.confusions))
         if len(given) == 1 and self._test_has_several_classes():
             name = self.data.class_names[given[0]]
             sentences.append(f"The model gives every test node the class {name!r}.")

@@ -77,10 +77,12 @@ def run_all(jobs: list[Job], workers: int | None, progress: bool) -> Iterator[tu
 def _affordable_workers(jobs: list[Job]) -> int:
     from joblib import cpu_count
 
-    if len(jobs) < 2:
-        return 1
+    sizes = [memory_needed(job.model, job.data) for job in jobs]  # 0 where it is unknown
+    work = sum(size * job.model.epochs for size, job in zip(sizes, jobs, strict=True))
+    if len(jobs) < 2 or len(jobs) <= 8 and all(sizes) and work < 1e9:
+        return 1  # about a second's work, which is what starting the workers would take
     # A process costs the run's memory, twice over for validation, and an interpreter.
-    each = 2 * max(memory_needed(job.model, job.data) for job in jobs) + 2e8
+    each = 2 * max(sizes) + 2e8
     used = psutil.Process().memory_info().rss
     free = min(psutil.virtual_memory().available, container_limit() - used)
     return max(min(int(cpu_count(only_physical_cores=True)), int(free // each)), 1)

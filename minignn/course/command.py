@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -49,6 +50,9 @@ def main(default_folder: Path) -> int:
         return _run(parser.parse_intermixed_args(), default_folder)
     except InputError as error:
         parser.exit(2, f"mark.py: {error}\n")
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
 
 
 def _run(args: argparse.Namespace, default_folder: Path) -> int:

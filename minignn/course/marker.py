@@ -40,7 +40,7 @@ class Mark:
         lines = [self.report] if with_report and self.report else []
         if self.wrong and not lines:
             lines.append(f"wrong gradient for: {', '.join(self.wrong)}")
-        if self.hint and self.hint.split(": ", 1)[-1] not in "".join(lines):
+        if self.hint and self.hint.rpartition(": ")[2] not in "".join(lines):
             lines.append(self.hint if self else f"hint: {self.hint}")
         if self.smallest_input:
             lines.append("smallest failing input:")
@@ -171,6 +171,10 @@ def _on_case(task: Task, answer: Answer, case: int) -> Mark:
         return Mark("passed" if report.ok else "unchecked", report=str(report))
     wrong = tuple(array.name for array in report.arrays if array.verdict == "wrong")
     hint, text = report.mistake.hint, str(replace(report, culprits=()))
+    judged = report.culprit.report if report.culprit else report
+    alike = [array.name for array in judged.arrays if array.mistake == report.mistake]
+    if 0 < len(alike) < sum(bool(array.mistake) for array in judged.arrays):
+        hint = f"For {', '.join(alike)}: {hint}"  # the other arrays are wrong in other ways
     if (culprit := report.culprit) and culprit.inner:  # the report on that call says enough
         text = f"{culprit}\n{culprit.report}"
         hint = hint if culprit.wiring else f"The mistake is in {culprit.function}. {hint}"

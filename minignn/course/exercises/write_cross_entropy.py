@@ -25,7 +25,7 @@ LESSON = 3
 
 def inputs(case):
     return {
-        "Z": case.normal(case.n, case.k),
-        "labels": case.rng.integers(case.k, size=case.n),
+        "Z": case.normal(case.n, case.k + 1),
+        "labels": case.rng.integers(case.k + 1, size=case.n),
         "nodes": np.sort(case.rng.permutation(case.n)[: case.n // 2 + 1]),
     }

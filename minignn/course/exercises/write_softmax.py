@@ -24,4 +24,4 @@ LESSON = 2
 
 
 def inputs(case):
-    return {"Z": case.normal(case.n, case.k)}
+    return {"Z": case.normal(case.n, case.k + 1)}

@@ -1,5 +1,7 @@
 """The loss."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from minignn import engine
@@ -7,11 +9,12 @@ from minignn.course.compare import same
 from minignn.course.exercise import Task, Work
 from minignn.course.marker import Mark, judge_backward
 
+# With one class every gradient is 0, so there are at least two.
 LOSS = Task(
     engine.softmax_cross_entropy,
     lambda case: {
-        "logits": case.normal(case.n, case.k),
-        "labels": case.rng.integers(case.k, size=case.n),
+        "logits": case.normal(case.n, case.k + 1),
+        "labels": case.rng.integers(case.k + 1, size=case.n),
         "nodes": case.rng.permutation(case.n)[: case.n // 2 + 1],
     },
 )
@@ -19,7 +22,11 @@ LOSS = Task(
 
 def check_loss(work: Work) -> Mark:
     answer = work["softmax_cross_entropy"]
-    if not (result := judge_backward(LOSS, answer)):
+    result = judge_backward(LOSS, answer)
+    if result.kind == "shape":
+        hint = "The gradient needs the shape of the logits, with rows of 0 outside `nodes`."
+        return replace(result, hint=hint, report="")
+    if not result:
         return result
     logits, nodes = np.array([[1000.0, 0], [-1000, -2000], [0, 0]]), np.array([0, 1])
     labels = np.array([1, 0, -1])  # in training, a node outside `nodes` may have no label

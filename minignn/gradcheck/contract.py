@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
+from minignn.errors import InputError
 from minignn.gradcheck.conventions import MISSING, call_backward
 from minignn.gradcheck.problem import Problem, flat
 from minignn.gradcheck.recording import is_library
@@ -81,6 +82,13 @@ def gradient_fault(problem: Problem, name: str, G: Any) -> Mistake | None:
         )
         return Mistake("not finite", hint)
     return None
+
+
+def reaches_the_caller(error: Exception) -> bool:
+    """Whether an exception says nothing of the gradient: a refusal, or unwritten code."""
+    if isinstance(error, NotImplementedError):  # SciPy raises it too, for a misused sparse matrix
+        return not is_library(traceback.extract_tb(error.__traceback__)[-1].filename)
+    return isinstance(error, InputError | MemoryError)
 
 
 def exception_fault(error: Exception, who: str) -> Mistake:

@@ -6,10 +6,11 @@ from types import CodeType
 
 import numpy as np
 
+from minignn.errors import InputError
 from minignn.gradcheck.calls import evidence_on
 from minignn.gradcheck.contract import is_checker
 from minignn.gradcheck.conventions import call_backward
-from minignn.gradcheck.evidence import DIAGNOSED, NOT_A_VERDICT, Evidence
+from minignn.gradcheck.evidence import DIAGNOSED, Evidence
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.recording import Call, record
 from minignn.gradcheck.report import ArrayReport, Culprit, Mistake, Report
@@ -68,7 +69,7 @@ class _Search:
             return True
         try:
             evidence = evidence_on(call, self.seed)
-        except NOT_A_VERDICT:
+        except (InputError, NotImplementedError):
             evidence = None
         if evidence and (evidence.fault or evidence.wrong):
             self.guilty[call.code] = call, evidence.report(call.function)

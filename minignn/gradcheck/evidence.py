@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from minignn.errors import InputError
 from minignn.gradcheck.contract import (
     backward_fault,
     exception_fault,
     forward_fault,
     gradient_fault,
+    reaches_the_caller,
 )
 from minignn.gradcheck.conventions import Misfit
 from minignn.gradcheck.example import show
@@ -18,8 +18,6 @@ from minignn.gradcheck.survey import Status, Survey
 from minignn.gradcheck.values import is_real, leaves
 
 DIAGNOSED = 8  # arrays; in a deep model, one slip spoils every gradient below it
-NOT_A_VERDICT = (InputError, NotImplementedError, MemoryError)  # these reach the caller
-
 _FLOAT32 = (
     "The output is float32, or no more precise than that, so only large errors can show. "
     "Remove any cast for a full check."
@@ -41,11 +39,11 @@ class Evidence:
         try:
             with np.errstate(all="ignore"):
                 self.fault = self._gather()
-        except NOT_A_VERDICT:
-            raise
         except Misfit as misfit:
             self.fault = Mistake(misfit.kind, str(misfit))
         except Exception as error:
+            if reaches_the_caller(error):
+                raise
             self.fault, self.error = exception_fault(error, self._running), error
 
     def _gather(self) -> Mistake | None:

@@ -7,9 +7,8 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Sparse
 from minignn.errors import InputError
-from minignn.gradcheck.contract import exception_fault
+from minignn.gradcheck.contract import exception_fault, reaches_the_caller
 from minignn.gradcheck.culprit import check
-from minignn.gradcheck.evidence import NOT_A_VERDICT
 from minignn.gradcheck.problem import Problem, in_float64
 from minignn.gradcheck.promises import Promises, random_graph
 from minignn.gradcheck.report import Report
@@ -58,9 +57,9 @@ def check_model(
     try:
         with np.errstate(all="ignore"):
             broken, error = promises.first_broken(), None
-    except NOT_A_VERDICT:
-        raise
     except Exception as raised:
+        if reaches_the_caller(raised):
+            raise
         broken, error = exception_fault(raised, "The model"), raised
     if broken and broken.kind == "state":  # finite differences would mean nothing
         return Report(subject, fault=broken)

@@ -124,3 +124,13 @@ def test_an_exception_fails_the_check_and_gives_its_line():
     assert report.wrong and isinstance(report.error, ValueError)
     assert f"line {absolute.__code__.co_firstlineno + 1} of test_conventions.py" in str(report)
     assert "The forward pass raised" in str(check_gradients(linear, A, B[:2]))
+
+
+def test_unwritten_code_reaches_the_caller_but_scipys_refusal_is_a_slip():
+    def unwritten(dZ):
+        raise NotImplementedError
+
+    with pytest.raises(NotImplementedError):
+        check_gradients(lambda Z: (Z, unwritten), A)
+    report = check_gradients(lambda Z: (Z, lambda dZ: sp.csr_array(dZ) + 1), A)
+    assert report.wrong and isinstance(report.error, NotImplementedError)

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -45,10 +46,15 @@ def _answers(exercise: Exercise, path: Path, text: str) -> bool:
     if path.suffix == ".py":
         return False
     # A lesson may define a function of the same name for its own use, so go by what it marks.
-    if marked := re.findall(r"""\bmark\(\s*["']?(\w+)""", text):
-        is_named = re.search(rf"\b{re.escape(exercise.name)}\b", text)  # as its answer cell is
-        return exercise.function in marked or bool(is_named)
+    marked, words = _marked_and_words(text)
+    if marked:
+        return exercise.function in marked or exercise.name in words  # its answer cell names it
     return all(re.search(rf"^(def|class) {name}\b", text, re.M) for name in exercise.defines)
+
+
+@lru_cache(64)
+def _marked_and_words(text: str) -> tuple[list[str], set[str]]:
+    return re.findall(r"""\bmark\(\s*["']?(\w+)""", text), set(re.findall(r"\w+", text))
 
 
 def _text(path: Path) -> str:

@@ -6,6 +6,7 @@ lecturer can withhold them.
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from minignn.arrays import Dense
+from minignn.arrays import Dense, Sparse
 from minignn.errors import InputError, unknown
 from minignn.graph import from_edges, propagation_matrix
 
@@ -42,14 +43,21 @@ CASES = range(len(_CASES))
 TYPICAL = CASES[-1]
 
 
+def _graph(n: int, edges: list[Any], directed: bool) -> tuple[Sparse, Sparse]:
+    pairs, weights = [edge[:2] for edge in edges], [edge[2] for edge in edges]
+    A = from_edges(pairs, n, weights=weights, directed=directed)
+    return A, propagation_matrix(A)
+
+
+_GRAPHS = [_graph(*case[:3]) for case in _CASES]
+
+
 class Case:
     """What an exercise makes its inputs from: a graph, sizes, settings and random numbers."""
 
     def __init__(self, number: int) -> None:
-        self.n, edges, directed, self.d, self.k, self.steps, self.alpha, self.beta = _CASES[number]
-        pairs, weights = [edge[:2] for edge in edges], [edge[2] for edge in edges]
-        self.A = from_edges(pairs, self.n, weights=weights, directed=directed)
-        self.P = propagation_matrix(self.A)
+        self.n, _, _, self.d, self.k, self.steps, self.alpha, self.beta = _CASES[number]
+        self.A, self.P = deepcopy(_GRAPHS[number])  # an answer may change what it is given
         self.rng = np.random.default_rng((number + 1) % len(CASES))
 
     def normal(self, *shape: int) -> Dense:

@@ -13,7 +13,7 @@ import numpy as np
 
 from minignn.arrays import Dense, Indices
 from minignn.gradcheck import kinks
-from minignn.gradcheck.differences import MARGIN, NEAR, TOLERANCE, Line, Ruler
+from minignn.gradcheck.differences import MARGIN, NEAR, TOLERANCE, Line, Ruler, size
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.rounding import noise_of, signs
 
@@ -109,7 +109,7 @@ class Survey:
         if len(self.wrong) >= NARROWED and line.finding.doubt > ROUGHLY * line.total:
             return line
         single = line.narrowed()
-        return single if single.finding.outcome == "wrong" else None
+        return single if single.finding.outcome == "wrong" and _is_steady(single) else None
 
     def _groups(self, ruler: Ruler, entries: Indices) -> list[Indices]:
         """Entries that can share a line: those whose steps are alike, to a factor of 1,000."""
@@ -165,6 +165,16 @@ class Survey:
                 confirmed[line.entries] |= line.finding.doubt <= ROUGHLY * line.shares
             ruler.rounding = beside.rounding
         return confirmed
+
+
+def _is_steady(line: Line) -> bool:
+    """Whether a wrong claim is more than the rounding in `backward`, which a nudge would change."""
+    ruler = line.ruler
+    for nudge in (1e-9, 3e-9, -7e-9):
+        claimed = ruler.problem.gradients(ruler.U * (1 + nudge))[:, line.entries]
+        if size(claimed @ line.v / ruler.unit - line.slope) > 0.1 * line.finding.doubt:
+            return False
+    return True
 
 
 def _is_negligible(line: Line) -> Dense:

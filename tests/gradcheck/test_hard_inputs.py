@@ -9,6 +9,7 @@ from minignn.graph import from_edges, propagation_matrix
 from minignn.models import GCN, FastGCN, GraphSAGE
 from tests.gradcheck import planted_bugs
 
+pytestmark = pytest.mark.slow
 SEEDS = range(20)
 
 

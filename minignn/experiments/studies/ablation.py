@@ -31,6 +31,7 @@ STUDY = Study(
         "Those two rows also stop on validation accuracy, not loss. "
         "The paper shows this as a figure, so there are no published numbers."
     ),
+    finding="Only the two ingredients together gain from depth",
     cells=cells,
     datasets=PLANETOID,
     minutes=15,

@@ -20,6 +20,7 @@ STUDY = Study(
         "SGC has a GCN's smoothing and no stack of weights. The MLP has the stack and no graph. "
         "The settings are those of the depth study."
     ),
+    finding="Smoothing alone costs far less than a stack of weights that will not train",
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,

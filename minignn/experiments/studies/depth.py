@@ -101,6 +101,7 @@ STUDY = Study(
         "accuracy. The baselines' published figures are probably single tuned runs: compare the "
         "shapes, not the digits."
     ),
+    finding="GCNII gains from depth; a deep GCN fails, and mostly because of how it starts",
     cells=cells,
     datasets=PLANETOID,
     minutes=30,

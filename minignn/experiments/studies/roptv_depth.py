@@ -32,6 +32,7 @@ STUDY = Study(
         "QMS is measured on the logits; smaller is smoother. ROPTV is our reconstruction, with "
         "K = 2 and one mix for each layer. The GCN is that of the depth study."
     ),
+    finding="ROPTV declines slowly with depth, where GCN collapses",
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,

@@ -40,6 +40,7 @@ STUDY = Study(
         "states."
     ),
     split="The public split, of 20 labels per class.",
+    finding="Most models come within two points of their published accuracy",
     cells=cells,
     datasets=PLANETOID,
     minutes=10,

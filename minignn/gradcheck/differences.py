@@ -214,6 +214,10 @@ class Line:
             change = miss + 10.0**k * self.slope
             if size(miss - 10 * self.at(k - 1).miss) >= 1e-4 * min(size(change), size(miss)):
                 return False
+            # Curvature bends as t². What is left grows as t: a kink that the rounding hid.
+            kinked = size(100 * self.at(k - 1).bend - bend) / 9
+            if kinked > 0.1 * size(miss) + 12 * self.allowed(k - 1):
+                return False
             limit = 1e-4
         return size(bend) <= limit * size(miss) + self.allowed(k) or self._is_curved(k)
 

@@ -1,6 +1,7 @@
 """Test what `fit` assumes of a model. A broken promise gives wrong results with right gradients."""
 
 import copy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,11 @@ class Promises:
         after = self._attributes()
         if changed := [path[0] for path in after if not same(after[path], before.get(path, ()))]:
             return Mistake("state", _STATE.format(f"it changes self.{changed[0]}"))
-        if same(other_logits, logits) and np.ptp(logits, axis=0).any():
+        # If every ReLU is shut, any input gives the same logits, and the rows differ by rounding.
+        rows_differ = not _close(logits, np.broadcast_to(logits[0], logits.shape))
+        # If most are shut, the logits take few values, and one input may give the old ones by luck.
+        more = (self._forward(self._features(n), other_P)[0] for _ in range(20))
+        if rows_differ and all(same(new, logits) for new in chain([other_logits], more)):
             return Mistake(
                 "state", _STATE.format("new features and a new graph give the old logits")
             )

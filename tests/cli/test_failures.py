@@ -143,7 +143,9 @@ def test_no_worker_outlives_the_command(stop, limit, tmp_path):
     (tmp_path / "endless.py").write_text(ENDLESS)
     arguments = ["train", "karate", "--model", "endless.py:Endless", "--runs", "8", "--jobs", "2"]
     command = ["bash", "-c", f'ulimit -v {limit}; exec "$@"', "-", *MINIGNN, *arguments]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as parent:
+    # A suite that was started in the background ignores Ctrl-C, and would pass that on.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, **options) as parent:
         family = [psutil.Process(parent.pid)]
         try:
             wait_until(lambda: len(list(tmp_path.glob("*.started"))) == 2)

@@ -58,3 +58,15 @@ def test_rounding_in_a_right_backward_is_not_called_wrong():
 
     for seed in range(20):
         assert not check_gradients(op, *np.random.default_rng(seed).normal(size=(2, 4))).wrong
+
+
+def test_a_kink_hidden_under_rounding_and_curvature_is_not_called_wrong():
+    """The output is so large that only steps far past the kink of |x| move it."""
+
+    def op(x, *, slip):
+        return 4e17 + (x**2 + abs(x)).sum(), lambda d: d * (2 * x + np.sign(x)) * slip
+
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=6)
+        assert not check_gradients(op, x, constants={"slip": 1}).wrong
+        assert not check_gradients(op, x, constants={"slip": 2}).ok

@@ -142,6 +142,8 @@ def _explain_function(
     upstream: Any,
     seed: int,
 ) -> Walk:
+    if isinstance(fn, np.ufunc) or inspect.isbuiltin(fn):
+        raise InputError("explain needs a function that is written in Python")
     name, signature = getattr(fn, "__name__", "function"), inspect.signature(fn)
     if "rng" in signature.parameters and "rng" not in signature.bind_partial(*arrays).arguments:
         constants.setdefault("rng", np.random.default_rng(seed))

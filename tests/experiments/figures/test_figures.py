@@ -25,7 +25,8 @@ def awkward():
     return replace(data, adjacency=2.5 * sp.triu(data.adjacency), name=r"$\what$")
 
 
-@pytest.mark.filterwarnings("error")
+# Matplotlib 3.10.0 itself calls pyparsing by names that are deprecated.
+@pytest.mark.filterwarnings("error", "ignore:.* deprecated( -|,) use :DeprecationWarning")
 @pytest.mark.parametrize("name", FIGURES)
 def test_every_figure_draws_on_an_awkward_graph(name, awkward, tmp_path, monkeypatch):
     monkeypatch.setattr(karate, "SEEDS", 3)

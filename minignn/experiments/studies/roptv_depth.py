@@ -10,11 +10,13 @@ from minignn.models import Base
 
 DEPTHS = (2, 4, 8, 16, 32)
 GCN_ACCURACY = {2: "81.5", 32: "60.3"}  # published, on Cora
+# Well-mixed features need less regularisation. These were chosen on validation, at 32 mixes.
+LIGHTER = {"dropout": 0.5, "input_dropout": 0.5, "weight_decay": 5e-4}
 
 
 def roptv(data: str, layers: int, **changes: float) -> Base:
     """ROPTV with the paper's K = 2, and one mix for each layer."""
-    return preset("roptv", data, layers=layers, order=2, **changes)
+    return preset("roptv", data, layers=layers, order=2, **LIGHTER, **changes)
 
 
 def cells(data: str) -> Iterator[Cell]:
@@ -30,7 +32,8 @@ STUDY = Study(
     title="Accuracy and QMS against depth",
     method=(
         "QMS is measured on the logits; smaller is smoother. ROPTV is our reconstruction, with "
-        "K = 2 and one mix for each layer. The GCN is that of the depth study."
+        "K = 2, one mix for each layer, both dropouts at 0.5 and weight decay 5e-4. "
+        "The GCN is that of the depth study."
     ),
     finding="ROPTV declines slowly with depth, where GCN collapses",
     cells=cells,

@@ -94,6 +94,7 @@ class Line:
         self.length = float((np.abs(v) / ruler.scale[entries]).max())
         input_rounding = EPS * np.hypot.reduce(ruler.sensitivity[entries] * ruler.size[entries])
         self.rounding = ruler.rounding + 4 * float(input_rounding)
+        self.disputed = False  # the slope differs far from x, where a kink may be the reason
         self._rungs: dict[int, Rung] = {}
 
     def at(self, k: int) -> Rung:
@@ -217,6 +218,7 @@ class Line:
             # Curvature bends as t². What is left grows as t: a kink that the rounding hid.
             kinked = size(100 * self.at(k - 1).bend - bend) / 9
             if kinked > 0.1 * size(miss) + 12 * self.allowed(k - 1):
+                self.disputed = True
                 return False
             limit = 1e-4
         return size(bend) <= limit * size(miss) + self.allowed(k) or self._is_curved(k)

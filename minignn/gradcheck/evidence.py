@@ -109,8 +109,10 @@ class Evidence:
             status, minlength=len(Status)
         ).tolist()
         verdict: Verdict = "ok"
-        # Zeros say nothing of an array whose other entries, the ones that matter, went unseen.
-        if not (right or bracketed) and too_small > zero:
+        # Zeros say nothing of an array whose other entries, the ones that matter, went unseen. Nor
+        # do right entries, if others gave a slope that is either wrong or past a hidden kink.
+        in_dispute = (status[self.survey.disputed[self.problem.spans[name]]] < Status.RIGHT).any()
+        if in_dispute or (not (right or bracketed) and too_small > zero):
             verdict = "too small to check"
         elif not (right or bracketed or zero) and kinks:
             verdict = "unchecked"

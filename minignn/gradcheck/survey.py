@@ -41,6 +41,7 @@ class Survey:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.rng = problem, rng
         self.status = np.zeros(problem.x.size, np.int8)
+        self.disputed = np.zeros(problem.x.size, bool)
         self.wrong: dict[str, Line] = {}
         sizes = [span.stop - span.start for span in problem.spans.values()]
         self._array_of = np.repeat(np.arange(len(sizes)), sizes)
@@ -143,6 +144,7 @@ class Survey:
             status[_is_negligible(line)] = Status.ZERO
         status[doubt <= ROUGHLY * line.shares] = Status.RIGHT
         self.status[line.entries] = np.maximum(self.status[line.entries], status)
+        self.disputed[line.entries] |= line.disputed
 
     def _step_around_kinks(self, ruler: Ruler) -> Dense:
         """Check every entry a little way to each side of x, and say which lie on kinks at x."""

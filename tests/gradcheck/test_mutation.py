@@ -70,3 +70,12 @@ def test_a_kink_hidden_under_rounding_and_curvature_is_not_called_wrong():
         x = np.random.default_rng(seed).normal(size=6)
         assert not check_gradients(op, x, constants={"slip": 1}).wrong
         assert not check_gradients(op, x, constants={"slip": 2}).ok
+
+
+def test_one_confirmed_entry_does_not_pass_those_whose_slopes_are_in_dispute():
+    def op(x):
+        return (x**2 + 0.4 * abs(x)).sum(), lambda d: d * (2 * x + np.sign(x))  # 0.4 is missing
+
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=6) * [1e7, 1, 1, 1, 1, 1]
+        assert not check_gradients(op, x).ok

@@ -89,6 +89,7 @@ def test_watch_sees_the_true_gradient_of_each_layer(name, rng):
         return np.vdot(model.forward(params, X, P, watch=watch)[0], upstream)
 
     layers = sorted(l for kind, l in seen if kind == "H")
+    assert layers == sorted(l for kind, l in seen if kind == "dH")
     assert layers == list(range(layers[0], layers[-1] + 1))
     assert layers[-1] == {"ngcn": 24, "roptv": 4, "ppnp": 1}.get(name, layers[-1])
     for l in layers:

@@ -109,10 +109,10 @@ class Evidence:
             status, minlength=len(Status)
         ).tolist()
         verdict: Verdict = "ok"
-        # Zeros say nothing of an array whose other entries, the ones that matter, went unseen. Nor
-        # do right entries, if others gave a slope that is either wrong or past a hidden kink.
+        # A few confirmed entries say nothing of an array that mostly went unseen, nor of entries
+        # whose slope was either wrong or past a hidden kink.
         in_dispute = (status[self.survey.disputed[self.problem.spans[name]]] < Status.RIGHT).any()
-        if in_dispute or (not (right or bracketed) and too_small > zero):
+        if in_dispute or too_small > right + bracketed + zero:
             verdict = "too small to check"
         elif not (right or bracketed or zero) and kinks:
             verdict = "unchecked"

@@ -40,6 +40,7 @@ _JKNET = _planetoid(
     lr=(0.001, 0.006, 0.001),
     weight_decay=(5e-4, 1e-3, 5e-3),
     drop_edge=(0.6, 0.5, 0.3),
+    patience=(400, 400, 400),  # it starts slowly, so a lucky early score would stop it
     dropout=(0.8, 0.8, 0.8),
     random_walk=(True, False, False),
 )

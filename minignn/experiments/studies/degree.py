@@ -31,6 +31,7 @@ STUDY = Study(
         "The ResGCN runs of the depth study, scored on the test nodes of each degree. "
         "Nodes of degree 32 or more are left out."
     ),
+    finding="Nodes of high degree do no worse than the others as the model deepens",
     cells=cells,
     datasets=PLANETOID,
     minutes=3,

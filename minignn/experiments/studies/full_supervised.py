@@ -33,6 +33,7 @@ STUDY = Study(
         "GCN and APPNP borrow GCNII's width, weight decay, epochs and α for the same data set."
     ),
     split="Each run is on one of the ten 48/32/20 splits.",
+    finding="With full supervision, GCNII gains most on the three WebKB graphs",
     cells=cells,
     datasets=DATASETS,
     laptop_datasets=DATASETS[4:],

@@ -160,5 +160,7 @@ def with_entries(A: Sparse, values: Dense) -> Sparse:
 def select_entries(A: Sparse, keep: Dense) -> Sparse:
     """A with only the stored entries where `keep` is true."""
     kept = np.flatnonzero(keep)
-    row_starts = np.searchsorted(kept, A.indptr).astype(A.indptr.dtype)
+    kept_before = np.zeros(len(keep) + 1, A.indptr.dtype)  # how many are kept before each entry
+    np.cumsum(keep, dtype=kept_before.dtype, out=kept_before[1:])
+    row_starts = kept_before.take(A.indptr)
     return sp.csr_array((A.data.take(kept), A.indices.take(kept), row_starts), shape=A.shape)

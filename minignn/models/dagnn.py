@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
+from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import propagate, sigmoid
 from minignn.models.base import Shapes, Watch, ignore
 from minignn.models.decoupled import Decoupled
+from minignn.models.rows import take_rows
 
 
 def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
@@ -45,22 +46,32 @@ class DAGNN(Decoupled):
         return 6.0 * n_classes * self.layers, 0.0  # each step keeps its Z and its scores
 
     def forward(
-        self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
+        self,
+        params: Params,
+        X: Matrix,
+        P: Sparse,
+        rng: Rng = None,
+        *,
+        watch: Watch = ignore,
+        rows: Indices | None = None,
     ) -> tuple[Dense, Backward]:
+        """The logits of the nodes `rows`, or of all the nodes."""
+        rows = np.arange(X.shape[0]) if rows is None else rows
         Z, f_back = self.f.forward(params, X, P, rng)
-        logits, backs = np.zeros_like(Z), {}
+        logits, backs = np.zeros_like(Z[rows]), {}
         for k in range(self.layers + 1):
             Z, propagate_back = propagate(Z, P=P, steps=min(k, 1))  # Z_0 is f(X) itself
             watch("H", k, Z)
-            G, gate_back = gate(Z, params["s"])
+            S, rows_back = take_rows(Z, rows=rows)  # a gate reads no row but its own
+            G, gate_back = gate(S, params["s"])
             logits += G
-            backs[k] = propagate_back, gate_back
+            backs[k] = propagate_back, rows_back, gate_back
 
         def backward(dlogits: Dense) -> Params:
-            dZ, ds = np.zeros_like(dlogits), np.zeros_like(params["s"])
-            for k, (propagate_back, gate_back) in reversed(backs.items()):
-                dZ_from_gate, ds_from_gate = gate_back(dlogits)
-                dZ = dZ + dZ_from_gate  # Z_k fed its gate and Z_(k+1)
+            dZ, ds = 0.0, np.zeros_like(params["s"])
+            for k, (propagate_back, rows_back, gate_back) in reversed(backs.items()):
+                dS, ds_from_gate = gate_back(dlogits)
+                dZ = dZ + rows_back(dS)  # Z_k fed its gate and Z_(k+1)
                 ds += ds_from_gate
                 watch("dH", k, dZ)
                 dZ = propagate_back(dZ)

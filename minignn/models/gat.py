@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, elu, identity, leaky_relu
-from minignn.graph import add_loops, row_of_entries, with_entries
+from minignn.graph import add_loops, row_of_entries
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 
@@ -42,31 +42,35 @@ def attention(
 
     S is (n, heads · d) and a is (heads, 2 d). Node i attends to the stored entries of P's row i.
     """
-    rows, cols = row_of_entries(P), P.indices  # (m,)
-    Sh = _split_heads(S, len(a))  # (heads, n, d)
-    ah = a.reshape(len(a), 2, -1)  # (heads, 2, d)
-    own, other = (ah @ Sh.mT).transpose(1, 2, 0)  # a · [S_i, S_j] = own_i + other_j; (n, heads)
+    rows, cols = row_of_entries(P), P.indices  # (m,): edge e carries a message from cols[e]
+    by_row = _edge_sums(P, S.dtype)  # (n, m)
+    # in_head[c, h] is 1 if column c of S is in head h. A product with it adds up each head's
+    # columns, and a product with its transpose repeats each head's number across its columns.
+    in_head = np.eye(len(a), dtype=S.dtype).repeat(a.shape[1] // 2, axis=0)  # (heads · d, heads)
+    a_own, a_other = (in_head * half.reshape(-1, 1) for half in np.hsplit(a, 2))
+
+    own, other = S @ a_own, S @ a_other  # (n, heads): a · [S_i, S_j] = own_i + other_j
     E, leaky_back = leaky_relu(own.take(rows, axis=0) + other.take(cols, axis=0))  # (m, heads)
     A, softmax_back = edge_softmax(E, P=P)
     A, dropout_back = dropout(A, rate=rate, rng=rng)
-    matrices = [with_entries(P, np.ascontiguousarray(head)) for head in A.T]  # (n, n) each
+    Z = by_row @ ((A @ in_head.T) * S.take(cols, axis=0))  # weigh the messages, and add them up
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
-        dZh = _split_heads(dZ, len(a))
-        dA = np.einsum("hmd,hmd->mh", dZh.take(rows, axis=1), Sh.take(cols, axis=1), order="C")
+        """dA_ij = dZ_i · S_j; dS_j = Σ_i A_ij dZ_i, plus what comes back through the scores"""
+        by_column = _edge_sums(P, S.dtype, by_column=True)
+        dmessages = dZ.take(rows, axis=0)  # (m, heads · d)
+        dA = (dmessages * S.take(cols, axis=0)) @ in_head
+        dS_as_value = by_column @ ((A @ in_head.T) * dmessages)
+
         dE = leaky_back(softmax_back(dropout_back(dA)))
-        down = _edge_sums(P, S.dtype) @ dE  # (n, heads)
-        dother = _edge_sums(P, S.dtype, by_column=True) @ dE
-        dscores = np.stack([down.T, dother.T], axis=1)  # (heads, 2, n)
-        dS_as_value = np.hstack([M.T @ dZ_head for M, dZ_head in zip(matrices, dZh, strict=True)])
-        dS_as_score = np.hstack(list(dscores.mT @ ah))
-        return dS_as_value + dS_as_score, (dscores @ Sh).reshape(a.shape)
+        down, dother = by_row @ dE, by_column @ dE  # (n, heads)
+        dS_as_score = down @ a_own.T + dother @ a_other.T
+        # Each entry of a stands in one place of a_own or a_other, and takes that place's gradient.
+        halves = [((S.T @ dscore) * in_head).sum(axis=1) for dscore in (down, dother)]
+        da = np.hstack([half.reshape(len(a), -1) for half in halves])
+        return dS_as_value + dS_as_score, da
 
-    return np.hstack([M @ S_head for M, S_head in zip(matrices, Sh, strict=True)]), backward
-
-
-def _split_heads(S: Dense, heads: int) -> Dense:
-    return np.stack(np.hsplit(S, heads))
+    return Z, backward
 
 
 @dataclass(frozen=True, kw_only=True)

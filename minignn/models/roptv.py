@@ -18,6 +18,7 @@ from minignn.engine import dense, dropout, glorot_normal, linear, mixed_order, r
 from minignn.errors import InputError
 from minignn.models.base import Base, Shapes, Watch, ignore
 from minignn.models.roptv_stack import MixedStack
+from minignn.models.rows import take_rows
 
 MAX_MIXED_ENTRIES = 250_000_000  # mixed features are dense, even when X is sparse
 
@@ -167,15 +168,3 @@ def mixed_features(X: Matrix, P: Sparse, rows: Indices, *, order: int, mixes: in
     E = np.zeros((n, len(rows)), X.dtype)
     E[rows, np.arange(len(rows))] = 1
     return mix_all(E, P.T).T @ X
-
-
-def take_rows(H: Dense, *, rows: Indices) -> tuple[Dense, Backward]:
-    """S = H[rows], for distinct rows."""
-
-    def backward(dS: Dense) -> Dense:
-        """dH[rows] = dS, and the other rows are 0"""
-        dH = np.zeros_like(H)
-        dH[rows] = dS
-        return dH
-
-    return H[rows], backward

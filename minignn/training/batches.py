@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from minignn.arrays import Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.datasets import Dataset
 from minignn.graph import within_hops
-from minignn.models import Model, reach_of, takes_rows
+from minignn.models import Model, is_stateless, reach_of, takes_rows
 from minignn.training.objectives import loss_function
 from minignn.training.scores import score
 
@@ -37,12 +37,30 @@ class Batch:
         return self.P
 
 
-class _FixedOperator(sp.csr_array):
-    """An operator that serves every epoch, and so builds its transpose only once."""
+class _FixedMatrix(sp.csr_array):
+    """A matrix that serves every epoch, and so is worth preparing once for its products."""
+
+    by_columns: sp.csc_array | None = None  # the same matrix; its slices and copies have none
 
     @cached_property
     def T(self) -> Sparse:
         return self.transpose()
+
+    def __matmul__(self, H: Any) -> Any:
+        """With a narrow H, SciPy is a quarter faster by columns, and gives the same sums."""
+        if self.by_columns is not None and isinstance(H, np.ndarray) and H.shape[-1] <= 64:
+            return self.by_columns @ H
+        return super().__matmul__(H)
+
+
+def _fixed(M: Matrix, model: Model) -> Matrix:
+    """M, prepared for minignn's own models. A user's might write into it, so gets it plain."""
+    if not isinstance(M, sp.csr_array) or not is_stateless(model):
+        return M
+    fixed = _FixedMatrix(M)
+    if M.nnz <= 200_000:  # the copy is then under 2 MB
+        fixed.by_columns = M.tocsc()
+    return fixed
 
 
 def batches(
@@ -70,9 +88,8 @@ def _batch(model: Model, A: Sparse, P: Sparse, X: Matrix, labels: Dense, is_scor
     labels, scored, options = _rows(labels, kept), np.flatnonzero(_rows(is_scored, kept)), {}
     if takes_rows(model):
         labels, scored, options = labels[scored], np.arange(len(scored)), {"rows": scored}
-    P = _slice(P, kept)
-    P = _FixedOperator(P) if isinstance(P, sp.csr_array) else P
-    return Batch(A, kept, P, _rows(X, kept), labels, scored, options)
+    P, X = _fixed(_slice(P, kept), model), _fixed(_rows(X, kept), model)
+    return Batch(A, kept, P, X, labels, scored, options)
 
 
 def evaluate(model: Model, part: list[Batch], params: Params) -> tuple[float, float]:

@@ -87,7 +87,8 @@ def _overlap_pays(model: Model, data: Dataset, val: list[Batch]) -> bool:
     if not val or not is_stateless(model):
         return False
     shapes = model.shapes(data.n_features, data.n_classes)  # type: ignore[attr-defined]
-    entries = val[0].X.shape[0] * max(shape[-1] for shape in shapes.values())
+    width = max(shape[-1] for shape in shapes.values())
+    entries = val[0].X.shape[0] * max(width, 32)  # SciPy's time for a narrower row is no less
     return bool(entries > 3e4) and memory_needed(model, data) < 1.5e9
 
 

@@ -1,5 +1,7 @@
 """Each op's value against a dense formula, and its gradient against finite differences."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -153,6 +155,20 @@ def test_dropout_drops_its_rate_and_keeps_the_mean(rate, bits):
     Z, _ = engine.dropout(np.ones((2000, 1000)), rate=rate, rng=np.random.Generator(bits(0)))
     assert abs((Z == 0).mean() - rate) < 4 * np.sqrt(rate * (1 - rate) / Z.size)
     assert Z.max() == pytest.approx(1 / (1 - rate))
+
+
+def test_a_large_dropout_keeps_a_bit_for_each_entry_and_drops_what_a_small_one_does():
+    H, dZ = normals(0, (1101, 1001), (1101, 1001))  # not a whole number of bytes
+    tracemalloc.start()
+    Z, backward = engine.dropout(H, rate=0.25, rng=np.random.default_rng(1))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held - Z.nbytes < H.size / 4
+
+    first_rows, _ = engine.dropout(H[:100], rate=0.25, rng=np.random.default_rng(1))
+    assert_array_equal(Z[:100], first_rows)
+    assert_allclose(Z, np.where(Z != 0, H / 0.75, 0))
+    assert_allclose(backward(dZ), np.where(Z != 0, dZ / 0.75, 0))
 
 
 def test_sparse_dropout_touches_only_stored_entries(rng):

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from minignn import InputError, check_model
 from minignn.engine import linear, propagate
-from minignn.models import GCN, GCNII, MLP, ROPTV, SGC, Base, FastGCN, ignore
+from minignn.models import DAGNN, GCN, GCNII, MLP, ROPTV, SGC, Base, FastGCN, ignore, takes_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +113,12 @@ def test_rows_must_give_the_full_passs_logits_and_right_gradients():
 )
 def test_the_models_that_take_rows_pass(model, training):
     assert check_model(model, training=training).ok
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_dagnn_takes_rows_and_passes(training):
+    model = DAGNN(layers=3, hidden=4, dropout=0.2)
+    assert takes_rows(model) and check_model(model, training=training).ok
 
 
 @pytest.mark.parametrize("gradients", [{}, {"b": None}])

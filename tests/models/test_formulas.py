@@ -80,6 +80,15 @@ def test_training_logits_with_the_default_settings(name, rng):
     agrees(name, MODELS[name](), A, 0, training=True)
 
 
+@pytest.mark.parametrize("rows", [[4], [5, 1]])
+def test_dagnn_on_some_rows(rows, rng):
+    A = from_edges(rng.integers(7, size=(12, 2)), 7, directed=True)
+    model, X, draws = MODELS["dagnn"](dropout=0.3), rng.standard_normal((7, 3)), Draws(True)
+    w = model.init(3, 2, rng, np.float64)
+    logits = draws.forward(model, w, X, A, rng, rows=np.array(rows))
+    assert_allclose(logits, FORMULAS["dagnn"](model, w, X, A.toarray(), draws)[rows], atol=1e-12)
+
+
 @pytest.mark.parametrize("rows", [[4], [5, 1], [0, 1, 2, 6]])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_roptv_on_some_rows_whether_they_are_fewer_or_more_than_the_features(rows, sparse, rng):

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy._core._multiarray_umath import __cpu_dispatch__
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from minignn import fit
-from minignn.datasets import load
+from minignn.datasets import Dataset, load
 from minignn.engine import propagate
+from minignn.graph import from_edges
 from minignn.models import GCN, GCNII, MLP, MODELS, ignore, reach_of
+from minignn.training.batches import batches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,3 +98,33 @@ def test_a_seed_draws_the_same_with_the_processors_vector_paths_off():
     fast = losses(0, [])
     assert losses(0, __cpu_dispatch__) == pytest.approx(fast, rel=1e-5)
     assert losses(1, []) != pytest.approx(fast, rel=1e-3)
+
+
+def _training_batch(model, rng):
+    A = from_edges(rng.integers(30, size=(90, 2)), 30, weights=rng.random(90), directed=True)
+    X = sp.random_array((30, 30), density=0.3, format="csr", rng=rng)
+    data = Dataset(A, X, np.arange(30) % 2)
+    ((graph,),) = batches(model, data, [np.arange(30)], np.float64)
+    return graph, model.operator(A).toarray(), X.toarray()
+
+
+@pytest.mark.parametrize("shape", [(30,), (30, 3), (30, 65)])
+def test_prepared_matrices_and_their_copies_multiply_like_plain_ones(shape, rng):
+    graph, P, X = _training_batch(GCN(), rng)
+    H = rng.standard_normal(shape)
+    for prepared, M in ((graph.P, P), (graph.X, X)):
+        assert_array_equal(prepared @ H, sp.csr_array(M) @ H)
+        assert_allclose(prepared.T @ H, M.T @ H)
+        assert_allclose((2 * prepared)[[4, 1]] @ H, 2 * M[[4, 1]] @ H)
+        assert_allclose((prepared @ prepared).toarray(), M @ M)
+
+
+def test_a_users_model_may_give_its_operator_new_entries(rng):
+    class Own(GCN):
+        pass
+
+    graph, P, _ = _training_batch(Own(), rng)
+    H = rng.standard_normal((30, 3))
+    for factor in (2, 4):
+        graph.P.data = 2 * graph.P.data
+        assert_allclose([graph.P @ H, graph.P.T @ H], [factor * P @ H, factor * P.T @ H])

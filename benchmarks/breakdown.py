@@ -1,56 +1,88 @@
-"""Where the time of an epoch goes, for the rows of speed.py, as a Markdown table.
+"""Where the time of a training step goes, for the rows of speed.py, as a Markdown table.
 
     python benchmarks/breakdown.py [WORD ...]
 
-The profiler sees the training thread, so validation that runs beside it shows only as waiting.
+Each line of minignn is timed with all that it calls in NumPy and SciPy. Validation is left out,
+since it runs beside the step and ends sooner.
 """
 
-import cProfile
+import linecache
 import sys
 from collections import Counter
-from itertools import count
+from time import perf_counter
 
-from contenders import load, time_minignn
+import numpy as np
+from contenders import load
 from speed import ROWS, print_row
+from threadpoolctl import threadpool_limits
 
-from minignn import fit
+import minignn
 from minignn.experiments import preset
+from minignn.training.batches import batches
+from minignn.training.loop import descend
+from minignn.training.resources import reusing_memory
 
-SECONDS = 0.5  # of profiled epochs in each row, and never fewer than two epochs
+SECONDS = 0.5  # of steps in each row, and never fewer than one step
 
-# A function's own time goes to the first kind with a word in its name or its file's name.
+# A line with an @ is a product. Any other goes by the name of its file or its function.
 KINDS = {
-    "sparse products": ("_matvec", "SuperLU", "gstrs"),
-    "dense products": (" linear", " identity_map", " gcnii_star_convolution"),
-    "dropout": (" dropout", "keep_mask", "select_entries", "Generator"),
-    "activations, residuals": ("activations.py", "clip", " initial_residual"),
+    "products": (" @ ",),
+    "dropout": ("dropout", "keep_mask", "_Bits", "_drop_stored", "select_entries"),
+    "activations, residuals": ("activations.py", "positive_part", "initial_residual"),
     "Adam": ("adam.py",),
-    "SciPy's set-up": ("scipy",),
-    "waiting for validation": ("_thread.lock",),
+    "building operators": ("graph.py", "batches.py"),
     "the rest": ("",),
 }
 
 
-def shares(model, data):
-    epochs = 2 + max(int(SECONDS / time_minignn(model, data, 1)), 2)
-    profile, finished = cProfile.Profile(), count(1)
+class LineClock:
+    """A trace function that adds up the seconds of each line. Its own time is not counted."""
 
-    def on_epoch(params, epoch):  # leave out the set-up and the final scoring
-        (profile.enable if next(finished) < epochs - 1 else profile.disable)()
+    def __init__(self):
+        self.seconds, self.line, self.started = Counter(), None, 0.0
 
-    fit(model, load(data), epochs=epochs, patience=epochs, progress=False, on_epoch=on_epoch)
+    def __call__(self, frame, event, argument):
+        ended = perf_counter()
+        if not frame.f_code.co_filename.startswith(minignn.__path__[0]):
+            return None
+        if self.line:
+            self.seconds[self.line] += ended - self.started
+        running = frame.f_back if event == "return" else frame
+        self.line = running.f_code, running.f_lineno
+        self.started = perf_counter()
+        return self
+
+
+def kind_of(code, number):
+    statement = linecache.getline(code.co_filename, number or 0).partition("#")[0]
+    place = f"{code.co_filename} {code.co_qualname}" + " @ " * (" @ " in statement)
+    return next(kind for kind, words in KINDS.items() if any(word in place for word in words))
+
+
+def seconds_of_each_kind(model, data):
+    rng, clock, count = np.random.default_rng(0), LineClock(), 0
+    params = model.init(data.n_features, data.n_classes, rng)
+    (train,) = batches(model, data, [data.splits[0].train], np.float32)
+    steps = descend(model, params, train, model.lr, rng)
+    with threadpool_limits(1, user_api="blas"), reusing_memory():
+        next(steps)  # the first step also faults its memory in
+        start = perf_counter()
+        sys.settrace(clock)
+        while perf_counter() - start < SECONDS:
+            next(steps)
+            count += 1
+        sys.settrace(None)
     seconds = Counter()
-    for entry in profile.getstats():
-        code = entry.code
-        name = code if isinstance(code, str) else f"{code.co_filename} {code.co_qualname}"
-        kind = next(kind for kind, words in KINDS.items() if any(word in name for word in words))
-        seconds[kind] += entry.inlinetime
-    return [seconds[kind] / seconds.total() for kind in KINDS]
+    for line, spent in clock.seconds.items():
+        seconds[kind_of(*line)] += spent / count
+    return seconds
 
 
 if __name__ == "__main__":
-    print_row("model", "data", *KINDS)
-    print_row(*["---"] * (2 + len(KINDS)))
+    print_row("model", "data", "products, ms", *KINDS)
+    print_row(*["---"] * (3 + len(KINDS)))
     for name, data in ROWS:
         if any(word in f"{name} {data}" for word in sys.argv[1:] or [""]):
-            print_row(name, data, *(f"{share:.0%}" for share in shares(preset(name, data), data)))
+            seconds = seconds_of_each_kind(preset(name, data), load(data))
+            shares = (f"{seconds[kind] / seconds.total():.0%}" for kind in KINDS)
+            print_row(name, data, f"{1e3 * seconds['products']:,.2f}", *shares)

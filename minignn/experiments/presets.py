@@ -35,7 +35,13 @@ def _planetoid(**columns: tuple[Any, Any, Any]) -> dict[str, Settings]:
 
 
 # From DropEdge's scripts, which each have one depth. These settings serve here at every depth.
-_DROPEDGE_SHARED = {"hidden": 128, "epochs": 400, "drop_inputs": False, "stop_on_score": True}
+_DROPEDGE_SHARED = {
+    "hidden": 128,
+    "epochs": 400,
+    "drop_inputs": False,
+    "fan_out_start": True,
+    "stop_on_score": True,
+}
 _JKNET = _planetoid(
     lr=(0.001, 0.006, 0.001),
     weight_decay=(5e-4, 1e-3, 5e-3),

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import concatenate, dense, relu
 from minignn.errors import InputError
-from minignn.graph import propagation_matrix, random_walk_matrix
-from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
+from minignn.models.base import Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import graph_convolution
+from minignn.models.jumping import Jumping
 
 MAX_LAYERS = 256  # K branches hold K (K + 1) / 2 layers
 
 
 @dataclass(frozen=True, kw_only=True)
-class IncepGCN(Base):
+class IncepGCN(Jumping):
     """GCNs of depth 1 to K side by side, concatenated and classified. K is `layers`.
 
     Branch i has i layers, and `watch` sees its output as layer i.
@@ -21,8 +21,6 @@ class IncepGCN(Base):
 
     layers: int = 3
     hidden: int = 64
-    random_walk: bool = False  # propagate with D̃^-1 Ã instead of P
-    drop_inputs: bool = True  # whether dropout applies to X too
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -32,9 +30,6 @@ class IncepGCN(Base):
     @property
     def reach(self) -> int:
         return self.layers
-
-    def normalise(self, A: Sparse) -> Sparse:
-        return random_walk_matrix(A) if self.random_walk else propagation_matrix(A)
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         shapes: Shapes = {}

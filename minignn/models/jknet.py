@@ -5,13 +5,13 @@ from typing import Literal
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import concatenate, dense, maximum, relu
-from minignn.graph import propagation_matrix, random_walk_matrix
-from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
+from minignn.models.base import Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import graph_convolution
+from minignn.models.jumping import Jumping
 
 
 @dataclass(frozen=True, kw_only=True)
-class JKNet(Base):
+class JKNet(Jumping):
     """H_l = σ(P H_(l-1) W_l); logits = jump(H_1, ..., H_L) W_out."""
 
     layers: int = 4
@@ -19,15 +19,10 @@ class JKNet(Base):
     jump: Literal["concat", "max"] = "concat"
     dropout: float = 0.8
     weight_decay: float = 5e-3
-    random_walk: bool = False  # propagate with D̃^-1 Ã instead of P
-    drop_inputs: bool = True  # whether dropout applies to X too
 
     @property
     def reach(self) -> int:
         return self.layers
-
-    def normalise(self, A: Sparse) -> Sparse:
-        return random_walk_matrix(A) if self.random_walk else propagation_matrix(A)
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         sizes = layer_sizes(n_features, self.hidden, self.hidden, self.layers)

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from minignn import models
 from minignn.engine import fan_in_uniform, glorot_normal, glorot_uniform
+from minignn.graph import from_edges
 
 
 def test_the_initialisers_have_their_ranges_and_variances(rng):
@@ -27,6 +28,23 @@ def test_an_identity_start_changes_only_the_square_weights():
     for name in ("W2", "W3"):
         assert_allclose(identity[name], np.eye(16) + glorot[name] / 100)
         assert 0.4 < abs(glorot[name]).max() < np.sqrt(6 / 32)
+
+
+@pytest.mark.parametrize("cls", [models.JKNet, models.IncepGCN])
+def test_a_fan_out_start_is_within_one_over_the_root_of_the_fan_out(cls, rng):
+    for fan_out_start, limits in {True: [0.1, 0.2], False: np.sqrt([6 / 500, 6 / 125])}.items():
+        params = cls(layers=1, hidden=100, fan_out_start=fan_out_start).init(400, 25, rng)
+        assert_allclose([abs(W).max() for W in params.values()], limits, rtol=0.01)
+
+
+def test_under_heavy_dropout_a_deep_jknet_blows_up_from_glorot_but_not_from_fan_out(rng):
+    A, X = from_edges(rng.integers(200, size=(100, 2)), 200), rng.standard_normal((200, 8))
+
+    def largest_logit(fan_out_start):
+        model = models.JKNet(layers=32, dropout=0.8, fan_out_start=fan_out_start)
+        return abs(model.forward(model.init(8, 3, rng), X, model.operator(A), rng)[0]).max()
+
+    assert largest_logit(True) < 1e2 < 1e4 < largest_logit(False)
 
 
 def test_gcnii_starts_within_one_over_the_root_of_the_fan_in(rng):

@@ -64,6 +64,12 @@ OURS: dict[str, tuple[str, Settings]] = {
     "gcn-identity-dropedge": ("gcn", {**NEAR_IDENTITY, "drop_edge": 0.5}),
     "resgcn": ("resgcn", DEEP),
 }
+# These cells validate far better with less noise and smaller steps. A plain deep GCN does not.
+GENTLER = {
+    ("gcn-dropedge", 16): {"dropout": 0.0, "lr": 0.001},
+    ("resgcn", 32): {"dropout": 0.05, "lr": 0.001},
+    ("resgcn", 64): {"dropout": 0.0, "lr": 0.0005},
+}
 ROWS = ("gcn", "gcn-dropedge", "gcn-identity", "gcn-identity-dropedge", *list(PUBLISHED)[2:])
 
 
@@ -72,7 +78,7 @@ def at_depth(name: str, data: str, layers: int) -> Base:
     if name not in OURS:
         return preset(name, data, layers=layers)
     model, settings = OURS[name]
-    return build(model, layers=layers, **settings)
+    return build(model, layers=layers, **settings | GENTLER.get((name, layers), {}))
 
 
 def cells(data: str) -> Iterator[Cell]:
@@ -97,9 +103,11 @@ STUDY = Study(
         "GCNII, JKNet and IncepGCN have their authors' settings for the data set at every depth. "
         "GCN and ResGCN have width 64, dropout 0.1, learning rate 0.003 and at most 400 epochs, "
         "and their DropEdge removes half of the edges. The gcn-identity rows start each square W "
-        "near I, and have dropout 0.05 and learning rate 0.001. All but GCNII stop on validation "
-        "accuracy. The baselines' published figures are probably single tuned runs: compare the "
-        "shapes, not the digits."
+        "near I, and have dropout 0.05 and learning rate 0.001. Three more cells have less of "
+        "both: gcn-dropedge at 16 layers (0 and 0.001), and resgcn at 32 (0.05 and 0.001) and at "
+        "64 (0 and 0.0005). These were all chosen on Cora's validation nodes. All but GCNII stop "
+        "on validation accuracy. The baselines' published figures are probably single tuned runs: "
+        "compare the shapes, not the digits."
     ),
     finding="GCNII gains from depth; a deep GCN fails, and mostly because of how it starts",
     cells=cells,

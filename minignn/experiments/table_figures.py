@@ -28,7 +28,10 @@ def as_figure(study: Study, results: list[Result]) -> Figure | None:
     results = [result for result in results if not study.drawn or result.cell.row in study.drawn]
     points = Counter((r.data, r.cell.quantity.name, r.cell.row) for r in results if r.values)
     least = 2 if study.x_axis else 1  # points that make a row worth drawing
-    panels = {(data, quantity) for (data, quantity, _), count in points.items() if count >= least}
+    rows_in = Counter((data, name) for (data, name, _), count in points.items() if count >= least)
+    # A lone curve, from runs that another table made, compares nothing beside a full panel.
+    is_comparison = bool(study.x_axis) and max(rows_in.values(), default=0) > 1
+    panels = {panel for panel, count in rows_in.items() if count > 1 or not is_comparison}
     shown = [r for r in results if (r.data, r.cell.quantity.name) in panels]
     if not shown:
         return None

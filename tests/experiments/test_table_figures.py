@@ -67,6 +67,15 @@ def test_one_point_is_no_curve():
     assert as_figure(STUDY, results()[:1]) is None
 
 
+def test_a_graph_with_a_lone_curve_is_left_out_of_a_comparison():
+    def panels(shown):
+        return [ax.get_title() for ax in as_figure(STUDY, shown).axes]
+
+    one_curve_each = results() + results("planetoid-pubmed")
+    assert panels(one_curve_each) == ["planetoid-cora", "planetoid-pubmed"]
+    assert panels(one_curve_each + results(row="gcnii")) == ["planetoid-cora"]
+
+
 def test_the_degree_study_is_drawn_though_each_bin_is_read_in_its_own_way():
     study = STUDIES["degree"]
     figure = as_figure(study, [Result(cell, "d", [50], 0) for cell in study.cells("d")])

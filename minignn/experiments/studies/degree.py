@@ -29,7 +29,8 @@ STUDY = Study(
     title="ResGCN's accuracy by degree",
     method=(
         "The ResGCN runs of the depth study, scored on the test nodes of each degree. "
-        "Nodes of degree 32 or more are left out."
+        "Nodes of degree 32 or more are left out. On Cora and on Citeseer the last bin has only "
+        "7 test nodes."
     ),
     finding="Nodes of high degree do no worse than the others as the model deepens",
     cells=cells,

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from minignn.arrays import Params
 from minignn.datasets import Dataset
 from minignn.datasets.limits import require_memory as require_memory
-from minignn.models import Model, is_stateless
+from minignn.models import FastGCN, Model, is_stateless
 from minignn.training.batches import Batch, evaluate, graphs
 from minignn.training.results import Epoch
 
@@ -89,7 +89,9 @@ def _overlap_pays(model: Model, data: Dataset, val: list[Batch]) -> bool:
     shapes = model.shapes(data.n_features, data.n_classes)  # type: ignore[attr-defined]
     width = max(shape[-1] for shape in shapes.values())
     entries = val[0].X.shape[0] * max(width, 32)  # SciPy's time for a narrower row is no less
-    return bool(entries > 3e4) and memory_needed(model, data) < 1.5e9
+    # FastGCN's step is mostly Python, which a second thread only holds up.
+    enough = 2e5 if isinstance(model, FastGCN) else 3e4
+    return bool(entries > enough) and memory_needed(model, data) < 1.5e9
 
 
 def memory_needed(model: Model, data: Dataset) -> float:

@@ -3,7 +3,7 @@
     python benchmarks/breakdown.py [WORD ...]
 
 Each line of minignn is timed with all that it calls in NumPy and SciPy. Validation is left out,
-since it runs beside the step and ends sooner.
+since it is shorter than the step and usually runs beside it.
 """
 
 import linecache
@@ -26,11 +26,11 @@ SECONDS = 0.5  # of steps in each row, and never fewer than one step
 
 # A line with an @ is a product. Any other goes by the name of its file or its function.
 KINDS = {
-    "products": (" @ ",),
+    "products": (" @ ", "__matmul__"),
     "dropout": ("dropout", "keep_mask", "_Bits", "_drop_stored", "select_entries"),
     "activations, residuals": ("activations.py", "positive_part", "initial_residual"),
     "Adam": ("adam.py",),
-    "building operators": ("graph.py", "batches.py"),
+    "building operators": ("graph.py", "batches.py", "sample"),
     "the rest": ("",),
 }
 

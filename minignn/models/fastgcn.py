@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
-from minignn.graph import select_entries
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import activate, graph_convolution
 
@@ -18,13 +16,11 @@ def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[S
     draws = np.bincount(rng.choice(len(q), samples, p=q), minlength=len(q))
     columns = np.flatnonzero(draws)
 
-    kept = select_entries(P, draws[P.indices] > 0)
-    j = kept.indices
     # Column j is drawn samples · q_j times on average, so divide by that.
-    values = (kept.data * draws[j] / (samples * q[j])).astype(P.dtype)
-    renumbered = (np.cumsum(draws > 0, dtype=j.dtype) - 1)[j]  # column j's place in `columns`
-    shape = P.shape[0], len(columns)
-    return sp.csr_array((values, renumbered, kept.indptr), shape=shape), columns
+    weights = draws[columns] / (samples * q[columns])
+    P_sample = P[:, columns]
+    P_sample.data *= weights[P_sample.indices]
+    return P_sample, columns
 
 
 @dataclass(frozen=True, kw_only=True)

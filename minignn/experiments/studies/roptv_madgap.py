@@ -31,7 +31,7 @@ STUDY = Study(
         "more. The first two models are those of roptv-depth. The others each have one of ROPTV's "
         "ingredients: the GCN with DropEdge, and ROPTV with every edge kept."
     ),
-    finding="At 32 layers ROPTV still tells near nodes from remote ones better than GCN",
+    finding="ROPTV keeps its MADGap with depth; GCN's falls, and by 32 layers is erratic",
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,

@@ -31,5 +31,5 @@ STUDY = Study(
     laptop_datasets=("ppi",),
     paper_runs=10,
     laptop_runs=1,
-    minutes=25,
+    minutes=15,
 )

@@ -32,7 +32,7 @@ STUDY = Study(
         "Nodes of degree 32 or more are left out. On Cora and on Citeseer the last bin has only "
         "7 test nodes."
     ),
-    finding="Nodes of high degree do no worse than the others as the model deepens",
+    finding="On Cora and Citeseer, nodes of high degree keep their lead at every depth",
     cells=cells,
     datasets=PLANETOID,
     minutes=3,

@@ -23,11 +23,11 @@ from benchmarks.checker_cases import KINDS, Trial, draw, subjects
 from benchmarks.mutation import applied, in_backward, mutants
 from minignn import check_gradients, check_model, engine, falsify
 from minignn.gradcheck import random_graph, strategies
+from minignn.gradcheck.tracing.recording import BackwardCall, record
+from minignn.gradcheck.tracing.values import copy_of
 from minignn.graph import propagation_matrix
 from minignn.models import GCN, GCNII, NGCN, Implicit
 from minignn.models.gcn import graph_convolution
-from minignn.tracing.recording import BackwardCall, record
-from minignn.tracing.values import copy_of
 
 TRIES = 5  # inputs drawn in search of one on which a mutant changes a gradient
 CHANGED = "changes a gradient"

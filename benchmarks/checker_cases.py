@@ -13,9 +13,9 @@ from minignn import InputError, engine
 from minignn.arrays import Backward
 from minignn.course.exercise import catalogue
 from minignn.gradcheck import random_graph, typical_case
+from minignn.gradcheck.tracing.values import copy_of, leaves, map_leaves, with_leaves
 from minignn.graph import propagation_matrix
 from minignn.models import MODELS, ista, takes_rows
-from minignn.tracing.values import copy_of, leaves, map_leaves, with_leaves
 
 KINDS = ("ordinary", "badly scaled", "kinked")
 POWERS = (-12, -9, -6, -3, 2, 3, 6, 9)  # of ten, by which a badly scaled part is multiplied

@@ -1,4 +1,27 @@
-"""Deep graph convolutional networks in NumPy and SciPy, with every gradient derived by hand."""
+"""Deep graph convolutional networks in NumPy and SciPy, with every gradient derived by hand.
+
+The mathematics, in the order in which to read it:
+
+    graph.py       from an adjacency matrix A to the operator P
+    engine/        the ops, each with its backward pass just below it; losses; Adam
+    models/        one file for each model: start with gcn.py, gcnii.py and ista.py
+    analysis/      spectra, the theorems, smoothness and reach
+
+What checks it, feeds it and draws it:
+
+    gradcheck/     finite differences: centred.py has the idea
+    datasets/      named graphs, generated graphs, and your own files
+    training/      `fit`, scores and saved models
+    plots/         numbers to Matplotlib axes
+    experiments/   published settings, sweeps, and the gallery's figures
+
+What is built on it:
+
+    course/        the lessons' helpers, the exercises and the marker
+    tools/         the `minignn` command, `explain`, `explore`, `diagnose` and the papers' tables
+
+The other files are small helpers, for array types, sparse storage, errors and memory limits.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -21,12 +44,12 @@ _HOMES = {
     "InputError": "errors",
     "check_gradients": "gradcheck",
     "check_model": "gradcheck",
-    "diagnose": "pages.diagnosis",
-    "explain": "pages.explain",
-    "explore": "pages.explore",
+    "diagnose": "tools.diagnosis.report",
+    "explain": "tools.explain",
+    "explore": "tools.explore",
     "falsify": "gradcheck",
     "fit": "training",
-    "worksheet": "pages.explain.worksheet",
+    "worksheet": "tools.explain.worksheet",
 }
 __all__ = [*_MODULES, *_HOMES]
 

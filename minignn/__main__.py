@@ -1,4 +1,4 @@
-from minignn.cli import main
+from minignn.tools.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

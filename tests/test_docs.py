@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from minignn.cli import COMMANDS
+from minignn.tools.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

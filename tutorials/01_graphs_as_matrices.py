@@ -113,7 +113,7 @@ assert same(R, graph.random_walk_matrix(A))
 # ### Step 3. Make it symmetric
 #
 # $R$ would do, but it is lopsided. Node 3 gives node 2 the weight $1/2$, while node 2 gives node 3
-# only $1/4$. Symmetric matrices are much easier to analyse, as lesson 4 shows. So split the
+# only $1/4$. Symmetric matrices are much easier to analyse, as lesson 5 shows. So split the
 # division in two: a square root on the left, for the rows, and one on the right, for the columns.
 #
 # $$

@@ -383,7 +383,7 @@ assert dS1[2].any() and not dS1[3].any()
 # So a node's features teach a network of $K$ layers only if it is within $K$ hops of a label. (Its
 # edges count from one hop further, since they change its neighbours' degrees.) On Cora, two layers
 # leave over a third of the features out of training. That is one reason to try going deeper.
-# Lessons 5 and 13 show why it is hard.
+# Lessons 6 and 8 show why it is hard.
 #
 # ## Exercises
 #
@@ -398,4 +398,4 @@ assert dS1[2].any() and not dS1[3].any()
 
 # %% [markdown]
 # [Answers](solutions/README.md#lesson-3). Next:
-# [11. Property-based gradient checks](11_property_based_checks.py).
+# [4. Property-based gradient checks](04_property_based_checks.py).

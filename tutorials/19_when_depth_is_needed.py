@@ -8,9 +8,9 @@
 # train and a graph that smooths too much. We find the experiment that tells each from the others,
 # and then ask whether adding edges helps.
 #
-# *You need:* the gap from [lesson 5](05_over_smoothing.py), the initial residual from
-# [lesson 6](06_initial_residual.py), and the identity start from
-# [lesson 13](13_why_deep_gcns_fail.py).
+# *You need:* the gap from [lesson 6](06_over_smoothing.py), the initial residual from
+# [lesson 9](09_initial_residual.py), and the identity start from
+# [lesson 8](08_why_deep_gcns_fail.py).
 #
 # ## Predict
 #
@@ -140,7 +140,7 @@ assert same(share_of_bound["every W = I"], 1, tolerance=1e-4)
 # Random weights fall far short of the bound, and identity weights meet it. Either way, influence
 # falls with distance.
 #
-# An initial residual makes it fall faster. Lesson 6 gave walks of $k$ steps the weight
+# An initial residual makes it fall faster. Lesson 9 gave walks of $k$ steps the weight
 # $\alpha (1 - \alpha)^k$, however deep the network is. That kept a node's own features from being
 # smoothed away, and it fades distant features for the same reason.
 
@@ -416,4 +416,4 @@ assert path["near, by resistance"][-1] < -15 and tree["near, by resistance"][-1]
 
 # %% [markdown]
 # [Answers](solutions/README.md#lesson-19). Next:
-# [15. Message passing](15_message_passing.py).
+# [20. Message passing](20_message_passing.py).

@@ -1,5 +1,6 @@
 """Numbers about graphs and embeddings. Nothing here draws."""
 
+from minignn.analysis.by_layer import MEASURES, Trace, singular_values, trace
 from minignn.analysis.classes import accuracy_by_degree, homophily, principal_plane, silhouette
 from minignn.analysis.convergence import (
     lazy_walk,
@@ -40,7 +41,6 @@ from minignn.analysis.spectral import (
     spectral_gap,
     spectrum,
 )
-from minignn.analysis.tracing import MEASURES, Trace, singular_values, trace
 
 __all__ = [
     "Estimate",

@@ -10,8 +10,8 @@ import numpy as np
 from minignn.arrays import Dense
 from minignn.course.exercise import Answer, Specification
 from minignn.gradcheck import call_backward, gradients_by_name
-from minignn.tracing.hooks import on_calls
-from minignn.tracing.values import copy_of
+from minignn.gradcheck.tracing.hooks import on_calls
+from minignn.gradcheck.tracing.values import copy_of
 
 _AUTOGRAD = ("torch.", "jax.", "autograd.", "tensorflow.")
 

@@ -20,7 +20,7 @@ BEST_FIRST = ["passed", "flagged", "wrong", "forward changed", "error", "timeout
 _FOR_NOTEBOOKS = [
     "minignn.course.notebooks",
     "minignn.course.drawing",
-    "minignn.pages.explain",
+    "minignn.tools.explain",
     "hypothesis",
     "IPython.core.completerlib",
 ]

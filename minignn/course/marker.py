@@ -19,7 +19,7 @@ from minignn.course.exercise import Answer, Exercise, Specification, Work, catal
 from minignn.course.flags import functions_run, shortcut
 from minignn.errors import InputError, unknown
 from minignn.gradcheck import Case, Report, cases, search, typical_case
-from minignn.tracing.values import copy_of
+from minignn.gradcheck.tracing.values import copy_of
 
 STUDENT = "answer"  # the module name under which a student's file runs
 _PRINTED = 2000  # characters of a student's own output to show

@@ -16,9 +16,9 @@ from minignn.gradcheck.numerics.rounding import noise_of
 from minignn.gradcheck.problem import flat
 from minignn.gradcheck.readings import judge_call, problem_of
 from minignn.gradcheck.report import Report
-from minignn.tracing.nudging import changing_outputs
-from minignn.tracing.recording import BackwardCall, Call
-from minignn.tracing.values import as_dense, copy_of, is_real
+from minignn.gradcheck.tracing.nudging import changing_outputs
+from minignn.gradcheck.tracing.recording import BackwardCall, Call
+from minignn.gradcheck.tracing.values import as_dense, copy_of, is_real
 
 _UNMATCHED = "Its gradients could not be paired with its arguments, so it was not checked."
 

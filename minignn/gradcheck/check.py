@@ -15,7 +15,7 @@ from minignn.gradcheck.hints.culprit import report_with_culprits
 from minignn.gradcheck.numerics.judgement import Judgement
 from minignn.gradcheck.problem import Problem, in_float64
 from minignn.gradcheck.report import Report
-from minignn.tracing.values import is_array, is_real
+from minignn.gradcheck.tracing.values import is_array, is_real
 
 
 def check_gradients(

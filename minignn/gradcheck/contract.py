@@ -14,8 +14,8 @@ from minignn.errors import InputError
 from minignn.gradcheck.conventions import call_backward
 from minignn.gradcheck.problem import Problem, flat
 from minignn.gradcheck.report import Mistake
-from minignn.tracing.recording import is_library
-from minignn.tracing.values import copy_of, is_array, leaves, with_leaves
+from minignn.gradcheck.tracing.recording import is_library
+from minignn.gradcheck.tracing.values import copy_of, is_array, leaves, with_leaves
 
 _SHAPES = "A gradient has its input's shape: check the transposes, the order and the summed axes."
 _DOT = "np.dot does not understand a sparse matrix: write @."
@@ -114,8 +114,7 @@ def exception_fault(error: Exception, who: str) -> Mistake:
 
 
 def is_checker(file: str) -> bool:
-    package = Path(__file__).parent
-    return any(map(Path(file).is_relative_to, (package, package.with_name("tracing"))))
+    return Path(file).is_relative_to(Path(__file__).parent)
 
 
 def _changed_argument(

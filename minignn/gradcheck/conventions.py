@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from minignn.arrays import Backward
 from minignn.errors import InputError
-from minignn.tracing.values import is_real, leaves
+from minignn.gradcheck.tracing.values import is_real, leaves
 
 
 class Misfit(Exception):

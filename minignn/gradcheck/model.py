@@ -14,9 +14,9 @@ from minignn.gradcheck.model_checks import ModelChecks
 from minignn.gradcheck.problem import Problem, in_float64
 from minignn.gradcheck.report import Report
 from minignn.gradcheck.searching import Point, Searcher
+from minignn.gradcheck.tracing.values import copy_of
 from minignn.graph import as_adjacency
 from minignn.models import Model, takes_rows
-from minignn.tracing.values import copy_of
 
 _WIDEST = 128  # hidden layer, that the graph, the features and the classes are made to match
 _SPREADS = (0.1, 0.5, 1, 1, 2, 4)  # by which a parameter is moved, in units of its usual size

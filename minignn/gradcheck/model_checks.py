@@ -10,10 +10,10 @@ import scipy.sparse as sp
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Sparse
 from minignn.gradcheck.inputs import random_graph
 from minignn.gradcheck.report import Mistake
+from minignn.gradcheck.tracing.nudging import differ
+from minignn.gradcheck.tracing.values import copy_of, is_array, leaves, same
 from minignn.graph import from_edges, is_symmetric, within_hops
 from minignn.models import Model, reach_of, takes_rows
-from minignn.tracing.nudging import differ
-from minignn.tracing.values import copy_of, is_array, leaves, same
 
 _BEYOND = 6  # hops past the stated reach, to which the test graph extends
 _LONGEST = 1000  # a longer reach is not tested

@@ -9,7 +9,7 @@ import numpy as np
 
 from minignn.arrays import Dense
 from minignn.gradcheck.conventions import names_in
-from minignn.tracing.values import GENERATORS, as_dense, is_array, leaves
+from minignn.gradcheck.tracing.values import GENERATORS, as_dense, is_array, leaves
 
 _WIDTH = 100  # two arrays that are wider than this together stand one above the other
 _ENTRIES, _LINES = 36, 12  # the most that are shown of one argument, and of all of them

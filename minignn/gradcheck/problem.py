@@ -18,7 +18,7 @@ from minignn.gradcheck.conventions import (
     names_in,
     require_real,
 )
-from minignn.tracing.values import (
+from minignn.gradcheck.tracing.values import (
     GENERATORS,
     as_dense,
     copy_of,

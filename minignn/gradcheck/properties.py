@@ -23,8 +23,8 @@ from minignn.gradcheck.check import name_of, positional_names, problem_for
 from minignn.gradcheck.inputs import Case, cases, typical_case
 from minignn.gradcheck.report import Report
 from minignn.gradcheck.searching import Point, Searcher, point_for
+from minignn.gradcheck.tracing.values import is_array, leaves
 from minignn.graph import as_adjacency
-from minignn.tracing.values import is_array, leaves
 
 DRAWS_PER_CASE = 3  # of the arguments that are strategies
 RANDOM_CASES = 40  # after the fixed ones

@@ -13,8 +13,8 @@ import scipy.sparse as sp
 from minignn.gradcheck.conventions import call_backward, shares_keys
 from minignn.gradcheck.numerics.judgement import Judgement
 from minignn.gradcheck.problem import Problem, in_float64
-from minignn.tracing.recording import Call
-from minignn.tracing.values import is_array, is_real, leaves, map_leaves, same
+from minignn.gradcheck.tracing.recording import Call
+from minignn.gradcheck.tracing.values import is_array, is_real, leaves, map_leaves, same
 
 
 def judge_call(call: Call, seed: int, needed: Sequence[str] = ()) -> Judgement | None:

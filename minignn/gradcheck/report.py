@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from minignn.arrays import Dense
 from minignn.gradcheck.inputs import Case
 from minignn.gradcheck.printing import Part, Row, as_html, as_text, listed, side_by_side, values_of
-from minignn.tracing.recording import Call
+from minignn.gradcheck.tracing.recording import Call
 
 Verdict = Literal["ok", "wrong", "unchecked", "too small to check", "no gradient"]
 

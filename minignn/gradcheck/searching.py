@@ -23,8 +23,8 @@ from minignn.gradcheck.numerics.rounding import EPS, output_at, signs
 from minignn.gradcheck.printing import listed
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.report import Report
+from minignn.gradcheck.tracing.values import copy_of, is_real
 from minignn.graph import is_symmetric
-from minignn.tracing.values import copy_of, is_real
 
 AGREEMENT = 1e-6  # of the whole slope; a centred difference is good to about 1e-9 of it
 STEPS = (1e-6, 3e-8, 1e-9)  # as shares of each entry; a shorter one is for a kink within a longer

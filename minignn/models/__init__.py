@@ -7,7 +7,6 @@ from minignn.errors import unknown
 from minignn.models import ista
 from minignn.models.appnp import APPNP
 from minignn.models.base import Base, Model, Watch, ignore
-from minignn.models.capabilities import reach_of, takes_rows
 from minignn.models.cheb import ChebNet
 from minignn.models.checkpointed import CheckpointedGCNII
 from minignn.models.dagnn import DAGNN
@@ -27,6 +26,7 @@ from minignn.models.resgcn import ResGCN
 from minignn.models.roptv import ROPTV
 from minignn.models.sage import GraphSAGE
 from minignn.models.sgc import SGC
+from minignn.models.shared.capabilities import reach_of, takes_rows
 
 MODELS: dict[str, type[Base]] = {
     "mlp": MLP,

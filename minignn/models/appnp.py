@@ -7,7 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dropout, initial_residual, propagate
 from minignn.models.base import Watch, ignore
-from minignn.models.decoupled import Decoupled
+from minignn.models.shared.decoupled import Decoupled
 
 
 @dataclass(frozen=True, kw_only=True)

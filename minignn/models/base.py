@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import glorot_uniform
 from minignn.graph import drop_edges, propagation_matrix
-from minignn.models.settings import check_settings
+from minignn.models.shared.settings import check_settings
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -110,10 +110,6 @@ class Base:
 
     def decay(self, name: str) -> float:
         return self.weight_decay
-
-    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
-        """The memory that a pass keeps for each node and each edge, beyond what `shapes` shows."""
-        return 0.0, 0.0
 
     def effective_weights(self, params: Params) -> Params:
         """The matrices that the layers multiply by, under their parameters' names."""

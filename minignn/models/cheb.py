@@ -7,7 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense
 from minignn.graph import as_adjacency, normalise
-from minignn.models.stack import Stack
+from minignn.models.shared.stack import Stack
 
 
 def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:

@@ -76,8 +76,3 @@ class CheckpointedGCNII(GCNII):
     @property
     def reach(self) -> int:
         return self.layers
-
-    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
-        # `shapes` suggests 6 bytes for each output of every layer, but one block is kept at a time.
-        forgotten = 6.0 * max(self.layers - self.block, 0)
-        return self.hidden * (4.0 * self.layers / self.block - forgotten), 0.0

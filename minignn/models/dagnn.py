@@ -7,8 +7,8 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import propagate, sigmoid
 from minignn.models.base import Shapes, Watch, ignore
-from minignn.models.decoupled import Decoupled
-from minignn.models.rows import take_rows
+from minignn.models.shared.decoupled import Decoupled
+from minignn.models.shared.rows import take_rows
 
 
 def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
@@ -41,9 +41,6 @@ class DAGNN(Decoupled):
 
     def decay(self, name: str) -> float:
         return self.weight_decay
-
-    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
-        return 6.0 * n_classes * self.layers, 0.0  # each step keeps its Z and its scores
 
     def forward(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.models.base import Watch, ignore
 from minignn.models.gcn import graph_convolution
-from minignn.models.stack import Stack
+from minignn.models.shared.stack import Stack
 
 
 def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[Sparse, Indices]:

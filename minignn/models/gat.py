@@ -102,10 +102,6 @@ class GAT(Base):
             shapes[f"W{l}"], shapes[f"a{l}"] = (d, k), (heads, 2 * k // heads)
         return shapes
 
-    def extra_bytes(self, n_features: int, n_classes: int) -> tuple[float, float]:
-        # In each layer and head, an edge keeps its slope, its attention twice and a mask.
-        return 0.0, self.heads * (13.0 * self.layers + 12)
-
     def normalise(self, A: Sparse) -> Sparse:
         """P = A + I: a node attends to its neighbours and itself. Edge weights play no part."""
         return add_loops(A).sign()

@@ -1,7 +1,9 @@
 """GCNII (Chen et al. 2020): a GCN with an initial residual and identity mapping."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,9 +16,11 @@ from minignn.engine import (
     initial_residual,
     propagate,
     relu,
+    soft_threshold,
 )
-from minignn.models.base import Shapes, Watch, ignore
-from minignn.models.gcnii_variations import Variations
+from minignn.models.base import Base, Shapes, Watch, ignore
+
+Convolution = Callable[..., tuple[Dense, Backward]]
 
 
 def gcnii_convolution(
@@ -38,12 +42,8 @@ def gcnii_convolution(
 
 
 @dataclass(frozen=True, kw_only=True)
-class GCNII(Variations):
-    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W_l)), between two dense layers.
-
-    `Variations` is `Base` with two options that are off by default. So below, `self.activate` is
-    `relu`, and `self.with_skip(f)` is f.
-    """
+class GCNII(Base):
+    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W_l)), between two dense layers."""
 
     layers: int = 16
     hidden: int = 64
@@ -55,6 +55,10 @@ class GCNII(Variations):
     # The paper's ablation switches these off, which makes α = 0 and β = 1.
     initial_residual: bool = True
     identity_mapping: bool = True
+    # Variations. The defaults give the paper's equation.
+    skip: bool = False  # add a layer's dropped-out input before σ, as the paper does on PPI
+    activation: Literal["relu", "soft-threshold"] = "relu"
+    threshold: float = 1e-3  # of the soft threshold
 
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
@@ -102,8 +106,15 @@ class GCNII(Variations):
     def convolve(self, l: int, H: Dense, H0: Dense, W: Dense, P: Sparse) -> tuple[Dense, Backward]:
         """Layer l before its activation."""
         alpha, beta = self.coefficients(l)
-        convolution = self.with_skip(gcnii_convolution)
+        convolution = with_skip(gcnii_convolution) if self.skip else gcnii_convolution
         return convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
+
+    def activate(self, Z: Dense) -> tuple[Dense, Backward]:
+        """H = σ(Z), where σ is ReLU, or else ISTA's soft threshold."""
+        if self.activation == "relu":
+            return relu(Z)
+        H, backward = soft_threshold(Z, self.threshold)
+        return H, lambda dH: backward(dH)[0]  # the threshold is a setting, not a parameter
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         d = self.hidden
@@ -123,3 +134,29 @@ class GCNII(Variations):
     def reach(self) -> int:
         """How many hops away a node's logits can read."""
         return self.layers
+
+    def effective_weights(self, params: Params) -> Params:
+        """Layer l multiplies by M_l = (1 - β_l) I + β_l W, and not by W itself."""
+        matrices = super().effective_weights(params)
+        for l in range(1, self.layers + 1):
+            _, beta = self.coefficients(l)
+            d = params[f"W{l}"].shape[1]
+            W = params[f"W{l}"][:d]  # all of W, or GCNII*'s first matrix
+            matrices[f"W{l}"] = (1 - beta) * np.eye(d) + beta * W
+        return matrices
+
+
+def with_skip(convolution: Convolution) -> Convolution:
+    """A convolution that also adds its input H to its output."""
+
+    def skipping(H: Dense, H0: Dense, W: Dense, **constants: Any) -> tuple[Dense, Backward]:
+        """Z = convolution(H, H0, W) + H."""
+        C, convolve_back = convolution(H, H0, W, **constants)
+
+        def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
+            dH, dH0, dW = convolve_back(dZ)
+            return dH + dZ, dH0, dW  # H was used twice
+
+        return C + H, backward
+
+    return skipping

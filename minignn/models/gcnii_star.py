@@ -8,7 +8,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Sparse
 from minignn.engine import propagate
 from minignn.models.base import Shapes
-from minignn.models.gcnii import GCNII
+from minignn.models.gcnii import GCNII, with_skip
 
 Scaling = Literal["equation", "code"]
 
@@ -65,5 +65,5 @@ class GCNIIStar(GCNII):
 
     def convolve(self, l: int, H: Dense, H0: Dense, W: Dense, P: Sparse) -> tuple[Dense, Backward]:
         alpha, beta = self.coefficients(l)
-        convolution = self.with_skip(gcnii_star_convolution)
+        convolution = with_skip(gcnii_star_convolution) if self.skip else gcnii_star_convolution
         return convolution(H, H0, W, P=P, alpha=alpha, beta=beta, scaling=self.scaling)

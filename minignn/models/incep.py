@@ -7,13 +7,13 @@ from minignn.engine import concatenate, dense, relu
 from minignn.errors import InputError
 from minignn.models.base import Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import graph_convolution
-from minignn.models.jumping import Jumping
+from minignn.models.shared.jumping_knowledge import JumpingKnowledge
 
 MAX_LAYERS = 256  # K branches hold K (K + 1) / 2 layers
 
 
 @dataclass(frozen=True, kw_only=True)
-class IncepGCN(Jumping):
+class IncepGCN(JumpingKnowledge):
     """GCNs of depth 1 to K side by side, concatenated and classified. K is `layers`.
 
     Branch i has i layers, and `watch` sees its output as layer i.

@@ -7,11 +7,11 @@ from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import concatenate, dense, maximum, relu
 from minignn.models.base import Shapes, Watch, ignore, layer_sizes
 from minignn.models.gcn import graph_convolution
-from minignn.models.jumping import Jumping
+from minignn.models.shared.jumping_knowledge import JumpingKnowledge
 
 
 @dataclass(frozen=True, kw_only=True)
-class JKNet(Jumping):
+class JKNet(JumpingKnowledge):
     """H_l = σ(P H_(l-1) W_l); logits = jump(H_1, ..., H_L) W_out."""
 
     layers: int = 4

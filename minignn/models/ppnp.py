@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.errors import InputError
 from minignn.models.base import Watch, ignore
-from minignn.models.decoupled import Decoupled
+from minignn.models.shared.decoupled import Decoupled
 
 MAX_NODES = 25_000  # the LU factors of a well-connected graph grow as n²
 

@@ -17,8 +17,8 @@ from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, glorot_normal, linear, mixed_order, relu
 from minignn.errors import InputError
 from minignn.models.base import Base, Shapes, Watch, ignore
-from minignn.models.roptv_stack import MixedStack
-from minignn.models.rows import take_rows
+from minignn.models.shared.roptv_stack import MixedStack
+from minignn.models.shared.rows import take_rows
 
 MAX_MIXED_ENTRIES = 250_000_000  # mixed features are dense, even when X is sparse
 ROWS_AT_A_TIME = 160  # few enough that their mixing stays in the cache

@@ -8,7 +8,7 @@ from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense, propagate
 from minignn.entries import row_of_entries, select_entries
 from minignn.graph import as_adjacency, normalise_rows
-from minignn.models.stack import Stack
+from minignn.models.shared.stack import Stack
 
 
 def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Sparse:

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from minignn.datasets import Dataset
 from minignn.datasets.limits import require_memory as require_memory
-from minignn.models import Model, is_stateless
+from minignn.models import DAGNN, GAT, CheckpointedGCNII, Model, is_stateless
 from minignn.training.batches import Batch, graphs
 
 
@@ -66,9 +66,13 @@ def memory_needed(model: Model, data: Dataset) -> float:
     # and the features' copies for training, validation and each first layer's dropout.
     per_node = 6.0 * sum(widths) + 4 * 4 * max(widths, default=0) + (9 + 5 * readers) * inputs
     per_entry = 48.0  # of the operator and its slices
-    if hasattr(model, "extra_bytes"):
-        node_extra, entry_extra = model.extra_bytes(data.n_features, data.n_classes)
-        per_node, per_entry = per_node + node_extra, per_entry + entry_extra
+    if isinstance(model, DAGNN):  # each step keeps its Z and its scores
+        per_node += 6.0 * data.n_classes * model.layers
+    if isinstance(model, GAT):  # in each layer and head: a slope, the attention twice and a mask
+        per_entry += model.heads * (13.0 * model.layers + 12)
+    if isinstance(model, CheckpointedGCNII):  # each block's input, and the layers of one block
+        forgotten = 6.0 * max(model.layers - model.block, 0)
+        per_node += model.hidden * (4.0 * model.layers / model.block - forgotten)
     return float(4.0 * 6 * weights + nodes * per_node + entries * per_entry)
 
 

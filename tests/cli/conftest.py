@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from minignn.cli import main
+from minignn.tools.cli import main
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from minignn.cli import main
+from minignn.tools.cli import main
 
 EXAMPLE = Path(__file__).parents[2] / "data" / "example"
 OWN_GRAPH = [str(EXAMPLE / "edges.csv"), "--nodes", str(EXAMPLE / "nodes.csv"), "--label", "club"]

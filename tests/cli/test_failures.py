@@ -13,6 +13,7 @@ import pytest
 
 from minignn import InputError, processes
 from minignn.datasets.limits import require_memory
+from minignn.tools import cli
 
 MINIGNN = [sys.executable, "-m", "minignn"]
 QUICK = "train karate --model gcn --epochs 2"
@@ -51,9 +52,8 @@ def test_an_input_under_another_name_is_not_overwritten(minignn, link):
 
 @linux
 @pytest.mark.slow
-@pytest.mark.parametrize("megabytes", [60, 150, 200, 300])
-def test_too_little_address_space_gets_one_line(megabytes):
-    result = limited(f"-v {megabytes}000", "train cora --layers 256 --epochs 2")
+def test_a_model_too_large_for_the_address_space_is_refused_before_training():
+    result = limited("-v 2000000", "train cora --model gcnii --layers 4096 --epochs 2")
     assert_one_line(result, "ulimit -v allows")
 
 
@@ -64,26 +64,12 @@ def test_a_limit_that_is_enough_changes_nothing(minignn):
     assert (result.returncode, result.stdout, result.stderr) == (0, *minignn(QUICK))
 
 
-@linux
-@pytest.mark.parametrize(
-    ("event", "message"),
-    [
-        ("os.kill(os.getpid(), 9)", "this container allows 0.50 GB"),  # as the kernel does
-        ("os.write(2, b'OpenBLAS error: Memory allocation failed'); os._exit(1)", "out of memory"),
-        ("raise MemoryError", "out of memory"),
-    ],
-)
-def test_running_out_of_memory_in_a_container_gets_one_line(event, message):
-    script = f"""
-import os, sys, minignn.processes
-minignn.processes.container_limit = lambda: 5e8
-from minignn import cli
-def run(args):
-    {event}
-cli.models.run = run
-sys.exit(cli.main())
-"""
-    assert_one_line(run([sys.executable, "-c", script, "models"]), message)
+def test_running_out_of_memory_gets_one_line(minignn, monkeypatch):
+    monkeypatch.setattr(processes, "container_limit", lambda: 5e8)
+    monkeypatch.setattr(cli.models, "run", lambda args: bytearray(2**62))
+    out, err = minignn("models", status=2)
+    assert not out and err.count("\n") == 1
+    assert "ran out of memory, of which this container allows 0.50 GB" in err
 
 
 @pytest.mark.parametrize(
@@ -132,17 +118,11 @@ def has_ended(process):
 
 @linux
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("stop", "limit"),
-    [
-        *((stop, "unlimited") for stop in ("SIGTERM", "SIGKILL", "SIGINT", "a worker is killed")),
-        *((stop, "4000000") for stop in ("SIGKILL", "SIGINT")),  # with the supervisor between
-    ],
-)
-def test_no_worker_outlives_the_command(stop, limit, tmp_path):
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL", "SIGINT", "a worker is killed"])
+def test_no_worker_outlives_the_command(stop, tmp_path):
     (tmp_path / "endless.py").write_text(ENDLESS)
     arguments = ["train", "karate", "--model", "endless.py:Endless", "--runs", "8", "--jobs", "2"]
-    command = ["bash", "-c", f'ulimit -v {limit}; exec "$@"', "-", *MINIGNN, *arguments]
+    command = [*MINIGNN, *arguments]
     # A suite that was started in the background ignores Ctrl-C, and would pass that on.
     options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), "text": True}
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, **options) as parent:

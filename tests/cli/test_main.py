@@ -4,8 +4,8 @@ import sys
 import pytest
 
 import minignn
-from minignn.cli import main
 from minignn.models import MODELS
+from minignn.tools.cli import main
 
 
 def modules_after(code):
@@ -14,7 +14,7 @@ def modules_after(code):
 
 
 def test_help_loads_no_heavy_library():
-    code = "from minignn.cli import main\ntry: main(['--help'])\nexcept SystemExit: pass"
+    code = "from minignn.tools.cli import main\ntry: main(['--help'])\nexcept SystemExit: pass"
     heavy = {"numpy", "scipy", "matplotlib", "tqdm", "pooch", "joblib", "threadpoolctl"}
     assert not heavy & modules_after(code)
 

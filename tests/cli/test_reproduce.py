@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 from minignn import InputError
-from minignn.cli import main
 from minignn.datasets import generators, with_drawn_splits
 from minignn.models import GCN
-from minignn.papers import reproduction
-from minignn.papers.reproduction import reproduce
-from minignn.papers.studies import STUDIES
-from minignn.papers.studies.study import Cell, Study
+from minignn.tools.cli import main
+from minignn.tools.papers import reproduction
+from minignn.tools.papers.reproduction import reproduce
+from minignn.tools.papers.studies import STUDIES
+from minignn.tools.papers.studies.study import Cell, Study
 
 
 def cells(data):

@@ -1,10 +1,10 @@
 import shlex
 from argparse import ArgumentParser
 
-from minignn.cli import train
-from minignn.cli.data_options import given_data_options
-from minignn.cli.model_options import given_settings
-from minignn.cli.suggestions import command_line
+from minignn.tools.cli import train
+from minignn.tools.cli.data_options import given_data_options
+from minignn.tools.cli.model_options import given_settings
+from minignn.tools.cli.suggestions import command_line
 
 
 def test_a_suggested_command_means_what_the_user_typed():

@@ -114,7 +114,7 @@ def test_a_mistake_gets_one_line_and_changes_no_file(minignn, command, message):
 def test_training_on_a_bundled_graph_imports_no_reader():
     script = """
 import sys
-from minignn.cli import main
+from minignn.tools.cli import main
 main("train karate --model gcn --epochs 1".split())
 sys.exit(", ".join({"networkx", "scipy.io", "pooch", "matplotlib"} & set(sys.modules)) or 0)
 """

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 import minignn
 from minignn.datasets import load
 from minignn.datasets.generators import block_model, transfer
-from minignn.diagnosis import CAUSES
 from minignn.models import (
     APPNP,
     GCN,
@@ -24,6 +23,7 @@ from minignn.models import (
     Implicit,
     IncepGCN,
 )
+from minignn.tools.diagnosis import CAUSES
 
 pytestmark = pytest.mark.filterwarnings("error")
 slow = pytest.mark.slow

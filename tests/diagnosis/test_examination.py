@@ -11,10 +11,10 @@ import pytest
 
 import minignn
 from minignn.datasets import Dataset, Split, generators
-from minignn.diagnosis.progress import announcing
 from minignn.engine import propagate
 from minignn.graph import propagation_matrix
 from minignn.models import GCN, SGC, ignore
+from minignn.tools.diagnosis.progress import announcing
 
 BLOCKS = generators.block_model(240, features=24)
 

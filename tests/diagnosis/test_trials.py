@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from minignn.datasets.generators import block_model
-from minignn.diagnosis.changes import SHALLOW_GCN, Change
-from minignn.diagnosis.evidence import Evidence
-from minignn.diagnosis.trials import Trial, constant_logits, node_marks
 from minignn.models import GCN
+from minignn.tools.diagnosis.changes import SHALLOW_GCN, Change
+from minignn.tools.diagnosis.evidence import Evidence
+from minignn.tools.diagnosis.trials import Trial, constant_logits, node_marks
 from minignn.training import micro_f1
 
 

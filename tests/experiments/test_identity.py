@@ -17,9 +17,9 @@ from minignn.engine import Adam
 from minignn.experiments import Job, identity, read_records, repeat, sweep
 from minignn.experiments.identity import model_identity, same
 from minignn.models import APPNP, GCN, GCNII, MODELS, IncepGCN
-from minignn.papers.studies.measures import smoothness
-from minignn.papers.studies.study import Cell
-from minignn.papers.tables import collect
+from minignn.tools.papers.studies.measures import smoothness
+from minignn.tools.papers.studies.study import Cell
+from minignn.tools.papers.tables import collect
 from minignn.training import fingerprint
 
 KARATE, QUICK = load("karate"), GCN(epochs=4)
@@ -225,7 +225,7 @@ def test_identities_are_the_same_in_another_process_with_other_rounding(tmp_path
         "import json, minignn, numpy as np\n"
         "from minignn.models import *\n"
         "from minignn.experiments.identity import *\n"
-        "from minignn.papers.studies.measures import smoothness\n"
+        "from minignn.tools.papers.studies.measures import smoothness\n"
         "models = [cls() for cls in MODELS.values()] + [GCN(layers=64, pair_norm=True)]\n"
         "found = [model_identity(model, '', sparse=True, multilabel=False) for model in models]\n"
         "print(json.dumps([*found, measure_identity(smoothness, '')]))\n"

@@ -8,12 +8,12 @@ import pytest
 
 from minignn import check_gradients, check_model, engine, falsify
 from minignn.gradcheck import check_call, random_graph
+from minignn.gradcheck.tracing.recording import record
 from minignn.graph import propagation_matrix
 from minignn.models import CheckpointedGCNII, FastGCN, Implicit, ignore
 from minignn.models.dagnn import gate
 from minignn.models.implicit import shrink
-from minignn.tracing.recording import record
-from tests.gradcheck.hidden_slips import Miswired, Small
+from tests.gradcheck.planted.model_bugs import Miswired, Small
 
 
 @pytest.fixture(params=[0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 20))])

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 
 from minignn.gradcheck import centred_difference, has_kink, numerical_gradient
@@ -19,3 +22,9 @@ def test_kinks_are_marked_and_curves_are_not():
     slopes = numerical_gradient(lambda x: abs(x).sum(), [-2, 0, 3], mark_kinks=True)
     assert np.allclose(slopes, [-1, np.nan, 1], equal_nan=True)
     assert has_kink(lambda t: np.array([abs(t), 9 * t**2, t])).tolist() == [True, False, False]
+
+
+def test_importing_it_does_not_load_the_rest_of_the_checker():
+    script = "import sys, minignn.gradcheck.centred; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert [name for name in loaded if ".gradcheck." in name] == ["minignn.gradcheck.centred"]

@@ -8,8 +8,8 @@ from minignn import InputError, check_gradients, check_model, engine
 from minignn.gradcheck import strategies
 from minignn.graph import is_symmetric
 from minignn.models import GAT, GCN, GCNII
-from minignn.models.stack import Stack
-from tests.gradcheck import planted_bugs, unseen_bugs
+from minignn.models.shared.stack import Stack
+from tests.gradcheck.planted import op_bugs, op_bugs_held_out
 
 
 @pytest.mark.slow
@@ -26,7 +26,7 @@ def test_the_graph_strategy_covers_the_awkward_cases(feature):
     assert feature(find(strategies.graphs(), feature, settings=settings(max_examples=200)))
 
 
-@pytest.mark.parametrize("bugs", [planted_bugs, unseen_bugs])
+@pytest.mark.parametrize("bugs", [op_bugs, op_bugs_held_out])
 def test_every_planted_bug_is_caught_and_nine_in_ten_are_named(bugs, rng):
     named = []
     for kind, fn, arrays, constants in bugs.cases(rng):
@@ -38,11 +38,9 @@ def test_every_planted_bug_is_caught_and_nine_in_ten_are_named(bugs, rng):
 
 def test_hints_give_the_factor_or_admit_ignorance(rng):
     S, W = rng.standard_normal((5, 3)), rng.standard_normal((3, 3))
-    report = check_gradients(planted_bugs.forgets_beta, S, W, constants={"beta": 0.4})
+    report = check_gradients(op_bugs.forgets_beta, S, W, constants={"beta": 0.4})
     assert report["S"].ok and "2.5 times" in str(report) and "1 / beta" in str(report)
-    assert "no common mistake" in str(
-        check_gradients(planted_bugs.differentiates_another_function, S)
-    )
+    assert "no common mistake" in str(check_gradients(op_bugs.differentiates_another_function, S))
 
 
 @pytest.mark.parametrize("shape", [(3, 4), (300, 40)])
@@ -121,7 +119,7 @@ def test_zero_and_vanishing_gradients_raise_no_alarm(rng):
 
 def test_the_callers_arrays_and_generator_are_left_alone(rng):
     Z, state = np.array([-1.0, 1.0]), rng.bit_generator.state
-    check_gradients(planted_bugs.clips_its_input, Z)
+    check_gradients(op_bugs.clips_its_input, Z)
     check_gradients(engine.dropout, Z, constants={"rate": 0.5, "rng": rng})
     assert Z[0] == -1 and rng.bit_generator.state == state
 

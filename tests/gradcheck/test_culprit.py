@@ -8,7 +8,7 @@ import pytest
 from minignn import check_gradients, check_model
 from minignn.engine import concatenate, linear, propagate, relu, sigmoid
 from minignn.gradcheck import check_call, expected_gradients, named_gradients
-from minignn.gradcheck import recording as recorder
+from minignn.gradcheck.tracing import recording as recorder
 from minignn.graph import from_edges, propagation_matrix
 from minignn.models import GCNII
 

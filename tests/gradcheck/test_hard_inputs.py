@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from minignn import InputError, check_gradients, check_model, engine
 from minignn.graph import from_edges, propagation_matrix
 from minignn.models import GCN, FastGCN, GraphSAGE
-from tests.gradcheck import planted_bugs
+from tests.gradcheck.planted import op_bugs
 
 pytestmark = pytest.mark.slow
 SEEDS = range(20)
@@ -50,8 +50,8 @@ diagonal_softmax = softmax_with(lambda p, d: p * (1 - p) * d)
 @on_every_seed
 def test_p_for_its_transpose_shows_on_an_asymmetric_operator(rng, check):
     H, P = rng.standard_normal((5, 2)), one_way_operator(5, rng)
-    assert check(planted_bugs.forgets_to_transpose, H, P=P).mistake.kind == "transpose"
-    assert check(planted_bugs.forgets_to_transpose, H, P=P + P.T).ok
+    assert check(op_bugs.forgets_to_transpose, H, P=P).mistake.kind == "transpose"
+    assert check(op_bugs.forgets_to_transpose, H, P=P + P.T).ok
 
 
 @on_every_seed

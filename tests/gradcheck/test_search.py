@@ -13,8 +13,8 @@ from minignn.gradcheck import cases, search, strategies
 from minignn.graph import is_symmetric
 from minignn.models import GCN, ignore
 from minignn.models.gcn import graph_convolution
-from tests.gradcheck.held_out_slips import SLIPS
-from tests.gradcheck.hidden_slips import HIDDEN, Capped, Gain, MeanOrOwn, Small
+from tests.gradcheck.planted.model_bugs import HIDDEN, Capped, Gain, MeanOrOwn, Small
+from tests.gradcheck.planted.model_bugs_held_out import SLIPS
 
 FIRST_OR_ALL = [range(1), pytest.param(range(1, 20), marks=pytest.mark.slow)]
 

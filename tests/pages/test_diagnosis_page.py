@@ -9,8 +9,8 @@ import minignn
 from minignn import analysis
 from minignn.datasets import Dataset, Split, generators, load
 from minignn.models import GCN, SGC
-from minignn.pages import diagnosis as page
-from minignn.pages.diagnosis import pull_in
+from minignn.tools.diagnosis import report as page
+from minignn.tools.diagnosis.report import pull_in
 
 DATA = generators.block_model(90, degree=8)
 ODD = r"</script><i>R&D $\x$"

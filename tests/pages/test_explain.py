@@ -13,13 +13,13 @@ from minignn.datasets import generators
 from minignn.graph import propagation_matrix
 from minignn.models import ista
 from minignn.models.gcnii import gcnii_convolution
-from minignn.pages.explain import formulas
-from tests.gradcheck import hidden_slips
+from minignn.tools.explain import formulas
+from tests.gradcheck.planted import model_bugs
 from tests.pages import students
 
 
 def gcnii_by_pencil(params, X, P):
-    """{(layer, step, direction): {name: value}}, as lesson 7 derives them, with no op."""
+    """{(layer, step, direction): {name: value}}, as lesson 10 derives them, with no op."""
     alpha, labels, nodes, known = 0.1, np.array([0, -1, -1, -1, 1]), np.array([0, 4]), {}
 
     def both(layer, name, forward, backward):
@@ -246,7 +246,7 @@ def test_a_mistake_that_only_training_shows_is_not_passed():
     assert "Dropout and sampling are on, as in training." in walk.notes
 
 
-@pytest.mark.parametrize("cls", hidden_slips.HIDDEN[:4])
+@pytest.mark.parametrize("cls", model_bugs.HIDDEN[:4])
 @pytest.mark.slow
 def test_a_slip_that_round_numbers_hide_is_shown_and_its_mended_twin_passes(cls):
     for seed in range(20):
@@ -256,13 +256,13 @@ def test_a_slip_that_round_numbers_hide_is_shown_and_its_mended_twin_passes(cls)
     assert walk.html() and walk.latex()
 
 
-class WrongOnLargeGraphs(hidden_slips.Small):
+class WrongOnLargeGraphs(model_bugs.Small):
     def forward(self, params, X, P, rng=None, *, watch=models.ignore):
         F = P @ X
         return F @ params["W"], lambda dZ: {"W": F[:100].T @ dZ[:100]}
 
 
-class WrongWithRows(hidden_slips.Small):
+class WrongWithRows(model_bugs.Small):
     def forward(self, params, X, P, rng=None, *, watch=models.ignore, rows=None):
         F = P @ X
         logits = (F if rows is None else F[rows]) @ params["W"]
@@ -313,10 +313,10 @@ def test_an_op_that_gives_a_weight_no_gradient_is_the_one_blamed():
 )
 @pytest.mark.slow
 def test_a_backward_that_is_skipped_or_out_of_order_is_named_and_marked(slip, words, marked):
-    walk = explain(hidden_slips.Miswired(slip=slip))
+    walk = explain(model_bugs.Miswired(slip=slip))
     assert re.search(words, str(walk))
     (line,) = walk.start.lines
-    assert marked in linecache.getline(hidden_slips.__file__, line)
+    assert marked in linecache.getline(model_bugs.__file__, line)
 
 
 def written(walk, step, output, entry):

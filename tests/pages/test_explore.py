@@ -10,15 +10,15 @@ import pytest
 import scipy.sparse as sp
 
 from minignn import InputError, explore, fit
-from minignn.cli import main
 from minignn.datasets import Dataset, Split, generators, load
 from minignn.models import APPNP, GAT, GCN, GCNII, MODELS, SGC
-from minignn.pages.explore import DEPTHS, Exploration
-from minignn.pages.explore.graphs import MAX_NODES, built_in_graphs, users_graph
-from minignn.pages.explore.ista_panel import ACTIVATIONS, SETTINGS, ista_panel
-from minignn.pages.explore.measuring import Probe, directions, snapshot, untrained
-from minignn.pages.explore.menu import built_in_models, menu_with
-from minignn.pages.explore.questions import QUESTIONS, Results, questions
+from minignn.tools.cli import main
+from minignn.tools.explore import DEPTHS, Exploration
+from minignn.tools.explore.graphs import MAX_NODES, built_in_graphs, users_graph
+from minignn.tools.explore.ista_panel import ACTIVATIONS, SETTINGS, ista_panel
+from minignn.tools.explore.measuring import Probe, directions, snapshot, untrained
+from minignn.tools.explore.menu import built_in_models, menu_with
+from minignn.tools.explore.questions import QUESTIONS, Results, questions
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 

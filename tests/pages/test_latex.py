@@ -8,7 +8,7 @@ import pytest
 
 from minignn import InputError, datasets, engine, explain, models
 from minignn.datasets import generators
-from minignn.pages.latex import escape, maths
+from minignn.tools.explain.latex import escape, maths
 from tests.pages import students
 
 

@@ -1,15 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from minignn import InputError
-from minignn.pages.rendering import Page, render, rounded, with_values
+from minignn.tools.pages.rendering import Page, render, rounded, with_values
 
 TAGS = "</script><b id='made'>\"&amp;"
 
 
 class Plain(Page):
     def html(self):
-        return render("base.html", title=TAGS, data={"text": TAGS, "H": np.array([[1, np.inf]])})
+        return render(
+            Path("base.html"), title=TAGS, data={"text": TAGS, "H": np.array([[1, np.inf]])}
+        )
 
 
 def test_rounding_keeps_significant_digits():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from minignn import InputError, engine, models
-from minignn.pages.explain.worksheet import worksheet
+from minignn.tools.explain.worksheet import worksheet
 from tests.pages import students
 
 

@@ -7,18 +7,18 @@ import pytest
 from PIL import Image
 
 from minignn import fit, plots
-from minignn.cli import main
 from minignn.datasets import load
 from minignn.experiments import read_records
 from minignn.experiments.figures import FIGURES
 from minignn.experiments.identity import model_identity, same
 from minignn.experiments.records import describe
 from minignn.models import GCN, build
-from minignn.papers import demo
-from minignn.papers.reproduction import redraw
-from minignn.papers.studies import STUDIES, reach
-from minignn.papers.studies.study import Cell
-from minignn.papers.tables import as_markdown, collect, finding, verdicts
+from minignn.tools.cli import main
+from minignn.tools.papers import demo
+from minignn.tools.papers.reproduction import redraw
+from minignn.tools.papers.studies import STUDIES, reach
+from minignn.tools.papers.studies.study import Cell
+from minignn.tools.papers.tables import as_markdown, collect, finding, verdicts
 
 ROOT = Path(__file__).parents[2]
 RECORDS = ROOT / "data" / "runs.jsonl"

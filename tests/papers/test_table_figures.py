@@ -6,9 +6,9 @@ import pytest
 
 from minignn import plots
 from minignn.models import GCN
-from minignn.papers.studies.study import Cell, Claim, Study
-from minignn.papers.table_figures import as_figure
-from minignn.papers.tables import Result
+from minignn.tools.papers.studies.study import Cell, Claim, Study
+from minignn.tools.papers.table_figures import as_figure
+from minignn.tools.papers.tables import Result
 
 STUDY = Study(
     title="Accuracy against depth",

@@ -1,4 +1,4 @@
-"""Solution to debug_appnp (lesson 6).
+"""Solution to debug_appnp (lesson 9).
 
 H ← (1 - alpha) P H + alpha H0, `steps` times from H = H0.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_drop_entries (lesson 10).
+"""Solution to debug_drop_entries (lesson 17).
 
 Z = P_drop H, where P_drop is P with each entry zeroed with probability `rate`.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_gcnii_star (lesson 7).
+"""Solution to debug_gcnii_star (lesson 10).
 
 Z = (1 - alpha) P H M1 + alpha H0 M2, with Mi = (1 - beta) I + beta Wi.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_high_pass (lesson 4).
+"""Solution to debug_high_pass (lesson 5).
 
 Z = (I - P) H W keeps what differs between neighbours.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_lasso (lesson 9).
+"""Solution to debug_lasso (lesson 13).
 
 The objective is the number ½ ‖X Bᵀ - Y‖² + lam ‖X‖₁.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_mixed_order (lesson 10).
+"""Solution to debug_mixed_order (lesson 17).
 
 Z is the average of H, P H, ..., P^steps H.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_recomputed_dropout (lesson 18).
+"""Solution to debug_recomputed_dropout (lesson 16).
 
 Z = dropout(H) W. To save memory, the backward pass draws the mask again.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_residual (lesson 5).
+"""Solution to debug_residual (lesson 6).
 
 Z = (P H + H) W, the layer of a residual GCN.
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_shared_weights (lesson 17).
+"""Solution to debug_shared_weights (lesson 14).
 
 H ← ((1 - alpha) P H + alpha H0) M, `steps` times from H0, with the same M in every layer.
 """

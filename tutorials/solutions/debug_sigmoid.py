@@ -1,4 +1,4 @@
-"""Solution to debug_sigmoid (lesson 11).
+"""Solution to debug_sigmoid (lesson 4).
 
 H = 1 / (1 + exp(-Z)).
 """

@@ -1,4 +1,4 @@
-"""Solution to debug_two_channels (lesson 8).
+"""Solution to debug_two_channels (lesson 12).
 
 Z = [relu(X), relu(Y)]: two groups of channels, side by side.
 """

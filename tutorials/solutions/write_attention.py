@@ -1,4 +1,4 @@
-"""Solution to write_attention (lesson 11).
+"""Solution to write_attention (lesson 4).
 
 Z = (P ⊙ S) H, with S = sigmoid(H Hᵀ): an edge counts for more when its ends agree.
 """

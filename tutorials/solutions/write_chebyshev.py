@@ -1,4 +1,4 @@
-"""Solution to write_chebyshev (lesson 4).
+"""Solution to write_chebyshev (lesson 5).
 
 Z = T_0(L) H W0 + T_2(L) H W2, with T_0(L) = I, T_2(L) = 2 L² - I and L = -P.
 """

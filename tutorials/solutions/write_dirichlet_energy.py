@@ -1,4 +1,4 @@
-"""Solution to write_dirichlet_energy (lesson 5).
+"""Solution to write_dirichlet_energy (lesson 6).
 
 The energy is the number tr(Hᵀ (I - P) H), where tr adds up the diagonal.
 """

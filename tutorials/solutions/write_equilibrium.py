@@ -1,4 +1,4 @@
-"""Solution to write_equilibrium (lesson 18).
+"""Solution to write_equilibrium (lesson 16).
 
 H = tanh(a P H + X), solved for H by repeating that layer. The number a is a constant.
 """

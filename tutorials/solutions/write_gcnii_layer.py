@@ -1,4 +1,4 @@
-"""Solution to write_gcnii_layer (lesson 7).
+"""Solution to write_gcnii_layer (lesson 10).
 
 The layer is relu(((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W)).
 """

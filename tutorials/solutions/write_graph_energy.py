@@ -1,4 +1,4 @@
-"""Solution to write_graph_energy (lesson 17).
+"""Solution to write_graph_energy (lesson 14).
 
 The energy is the number ½ ‖H‖² - ½ (1 - alpha) ⟨H, P H M⟩ - alpha ⟨H, H0 M⟩.
 """

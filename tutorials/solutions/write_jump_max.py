@@ -1,4 +1,4 @@
-"""Solution to write_jump_max (lesson 10).
+"""Solution to write_jump_max (lesson 17).
 
 Z = max(H, P H), entry by entry: each feature picks its own depth.
 """

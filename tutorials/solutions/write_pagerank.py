@@ -1,4 +1,4 @@
-"""Solution to write_pagerank (lesson 6).
+"""Solution to write_pagerank (lesson 9).
 
 Z = alpha (I - (1 - alpha) P)⁻¹ H0, by solving a linear system.
 """

@@ -1,4 +1,4 @@
-"""Solution to write_pair_norm (lesson 5).
+"""Solution to write_pair_norm (lesson 6).
 
 Centre the rows, C = H - mean row, then rescale: Z = C / r, with r² = Σ C² / n + 0.01.
 """

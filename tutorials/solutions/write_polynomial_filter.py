@@ -1,4 +1,4 @@
-"""Solution to write_polynomial_filter (lesson 8).
+"""Solution to write_polynomial_filter (lesson 12).
 
 Z = Σ_k c[k] P^k H, where the coefficients c are learned too.
 """

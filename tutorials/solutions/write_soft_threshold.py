@@ -1,4 +1,4 @@
-"""Solution to write_soft_threshold (lesson 9).
+"""Solution to write_soft_threshold (lesson 13).
 
 H = sign(Z) max(|Z| - t², 0). The threshold is t², so that it cannot be negative.
 """

@@ -1,4 +1,4 @@
-"""Solution to write_teleport (lesson 6).
+"""Solution to write_teleport (lesson 9).
 
 Z = (1 - a) P H + a H0, where the number a is learned too.
 """

@@ -22,7 +22,7 @@ def appnp(H0, *, P, alpha, steps):
 
 
 # For the marker
-LESSON = 6
+LESSON = 9
 MISTAKE = "term"
 
 

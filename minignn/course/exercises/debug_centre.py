@@ -15,7 +15,7 @@ def centre(H, W):
 
 
 # For the marker
-LESSON = 13
+LESSON = 8
 MISTAKE = "term"
 
 

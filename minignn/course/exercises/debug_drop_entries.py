@@ -17,7 +17,7 @@ def drop_entries(H, *, P, rate, rng):
 
 
 # For the marker
-LESSON = 10
+LESSON = 17
 MISTAKE = "randomness"
 
 

@@ -20,7 +20,7 @@ def gcnii_star(H, H0, W1, W2, *, P, alpha, beta):
 
 
 # For the marker
-LESSON = 7
+LESSON = 10
 MISTAKE = "transpose"
 
 

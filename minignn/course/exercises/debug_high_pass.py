@@ -15,7 +15,7 @@ def high_pass(H, W, *, P):
 
 
 # For the marker
-LESSON = 4
+LESSON = 5
 MISTAKE = "sign"
 
 

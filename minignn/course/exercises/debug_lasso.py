@@ -18,7 +18,7 @@ def lasso(X, B, Y, *, lam):
 
 
 # For the marker
-LESSON = 9
+LESSON = 13
 MISTAKE = "term"
 
 

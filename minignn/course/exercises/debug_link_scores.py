@@ -18,7 +18,7 @@ def link_scores(Z, *, first, second):
 
 
 # For the marker
-LESSON = 16
+LESSON = 21
 MISTAKE = "term"
 
 

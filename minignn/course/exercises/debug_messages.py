@@ -19,7 +19,7 @@ def messages(H, *, senders, receivers):
 
 
 # For the marker
-LESSON = 15
+LESSON = 20
 MISTAKE = "term"
 
 

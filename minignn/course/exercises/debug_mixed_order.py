@@ -19,7 +19,7 @@ def mixed_order(H, *, P, steps):
 
 
 # For the marker
-LESSON = 10
+LESSON = 17
 MISTAKE = "mean"
 
 

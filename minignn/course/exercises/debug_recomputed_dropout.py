@@ -19,7 +19,7 @@ def recomputed_dropout(H, W, *, rate, rng):
 
 
 # For the marker
-LESSON = 18
+LESSON = 16
 MISTAKE = "randomness"
 
 

@@ -15,7 +15,7 @@ def residual(H, W, *, P):
 
 
 # For the marker
-LESSON = 5
+LESSON = 6
 MISTAKE = "term"
 
 

@@ -25,7 +25,7 @@ def shared_weights(H0, M, *, P, alpha, steps):
 
 
 # For the marker
-LESSON = 17
+LESSON = 14
 MISTAKE = "term"
 
 

@@ -19,7 +19,7 @@ def sigmoid(Z):
 
 
 # For the marker
-LESSON = 11
+LESSON = 4
 MISTAKE = "mutation"
 
 

@@ -17,7 +17,7 @@ def two_channels(X, Y):
 
 
 # For the marker
-LESSON = 8
+LESSON = 12
 MISTAKE = "order"
 
 

@@ -20,7 +20,7 @@ def attention(H, *, P):
 
 
 # For the marker
-LESSON = 15
+LESSON = 20
 
 
 def inputs(case):

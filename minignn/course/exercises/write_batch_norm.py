@@ -20,7 +20,7 @@ def batch_norm(H, gain, shift):
 
 
 # For the marker
-LESSON = 13
+LESSON = 8
 
 
 def inputs(case):

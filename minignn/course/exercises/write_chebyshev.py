@@ -17,7 +17,7 @@ def chebyshev(H, W0, W2, *, P):
 
 
 # For the marker
-LESSON = 14
+LESSON = 18
 
 
 def inputs(case):

@@ -16,7 +16,7 @@ def dirichlet_energy(H, *, P):
 
 
 # For the marker
-LESSON = 5
+LESSON = 6
 
 
 def inputs(case):

@@ -23,7 +23,7 @@ def edge_shares(w, H, *, senders, receivers):
 
 
 # For the marker
-LESSON = 16
+LESSON = 21
 
 
 def inputs(case):

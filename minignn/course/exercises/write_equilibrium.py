@@ -20,7 +20,7 @@ def equilibrium(X, *, P, a):
 
 
 # For the marker
-LESSON = 18
+LESSON = 16
 
 
 def inputs(case):

@@ -18,7 +18,7 @@ def gather(H, *, senders):
 
 
 # For the marker
-LESSON = 15
+LESSON = 20
 
 
 def inputs(case):

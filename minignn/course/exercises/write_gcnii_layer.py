@@ -20,7 +20,7 @@ def gcnii_layer(H, H0, W, *, P, alpha, beta):
 
 
 # For the marker
-LESSON = 7
+LESSON = 10
 
 
 def inputs(case):

@@ -16,7 +16,7 @@ def graph_energy(H, H0, M, *, P, alpha):
 
 
 # For the marker
-LESSON = 17
+LESSON = 14
 
 
 def inputs(case):

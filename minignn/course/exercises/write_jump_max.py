@@ -18,7 +18,7 @@ def jump_max(H, *, P):
 
 
 # For the marker
-LESSON = 14
+LESSON = 18
 
 
 def inputs(case):

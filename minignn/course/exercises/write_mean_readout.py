@@ -20,7 +20,7 @@ def mean_readout(H, *, piece):
 
 
 # For the marker
-LESSON = 16
+LESSON = 21
 
 
 def inputs(case):

@@ -18,7 +18,7 @@ def pagerank(H0, *, P, alpha):
 
 
 # For the marker
-LESSON = 6
+LESSON = 9
 
 
 def inputs(case):

@@ -20,7 +20,7 @@ def pair_norm(H):
 
 
 # For the marker
-LESSON = 13
+LESSON = 8
 
 
 def inputs(case):

@@ -21,7 +21,7 @@ def polynomial_filter(H, c, *, P):
 
 
 # For the marker
-LESSON = 8
+LESSON = 12
 
 
 def inputs(case):

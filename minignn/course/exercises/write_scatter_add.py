@@ -19,7 +19,7 @@ def scatter_add(M, weights, *, receivers, n):
 
 
 # For the marker
-LESSON = 15
+LESSON = 20
 
 
 def inputs(case):

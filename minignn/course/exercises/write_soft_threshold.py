@@ -18,7 +18,7 @@ def soft_threshold(Z, t):
 
 
 # For the marker
-LESSON = 9
+LESSON = 13
 
 
 def inputs(case):

@@ -16,7 +16,7 @@ def teleport(H, H0, a, *, P):
 
 
 # For the marker
-LESSON = 6
+LESSON = 9
 
 
 def inputs(case):

@@ -19,8 +19,8 @@ from minignn.course.compare import same
 from minignn.course.exercise import Work
 from minignn.course.marker import Mark, borrowing, plain
 from minignn.errors import InputError
+from minignn.gradcheck.tracing.recording import Call, record
 from minignn.graph import propagation_matrix
-from minignn.tracing.recording import Call, record
 
 SECONDS = 300  # a right answer takes ten
 TARGET = 80  # per cent of Cora's test nodes

@@ -15,8 +15,8 @@ from minignn.gradcheck.numerics.judgement import Judgement
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.readings import judge_call
 from minignn.gradcheck.report import ArrayReport, Culprit, Mistake, Report
-from minignn.tracing.recording import Call, record
-from minignn.tracing.values import copy_of
+from minignn.gradcheck.tracing.recording import Call, record
+from minignn.gradcheck.tracing.values import copy_of
 
 
 def report_with_culprits(judgement: Judgement, subject: str) -> Report:

@@ -20,7 +20,7 @@ from minignn.gradcheck.numerics.differences import Objective
 from minignn.gradcheck.numerics.verdicts import Status, Verdicts
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.report import Mistake
-from minignn.tracing.values import is_array, is_real
+from minignn.gradcheck.tracing.values import is_array, is_real
 
 _OPERANDS = 8  # that are altered one at a time
 

@@ -14,9 +14,9 @@ from minignn.gradcheck.numerics.rounding import signs
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.readings import problem_of
 from minignn.gradcheck.report import WiringSlip
-from minignn.tracing.nudging import Change, changed_arguments, changing_outputs
-from minignn.tracing.recording import Call, Place, record
-from minignn.tracing.values import is_real, leaves
+from minignn.gradcheck.tracing.nudging import Change, changed_arguments, changing_outputs
+from minignn.gradcheck.tracing.recording import Call, Place, record
+from minignn.gradcheck.tracing.values import is_real, leaves
 
 MOST_GUESSES = 100  # at which ops were skipped; each costs two forward passes
 

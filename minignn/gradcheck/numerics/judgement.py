@@ -16,7 +16,7 @@ from minignn.gradcheck.numerics.rounding import signs
 from minignn.gradcheck.numerics.verdicts import Status, Verdicts
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.report import ArrayReport, Mistake, Report, Verdict
-from minignn.tracing.values import is_real, leaves
+from minignn.gradcheck.tracing.values import is_real, leaves
 
 NEARLY = 0.01  # a gradient that is off by less than this share of its length is nearly right
 _FLOAT32 = (

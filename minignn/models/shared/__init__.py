@@ -1,0 +1,1 @@
+"""Parts that several models share, and the checks of a model's settings."""

@@ -1,0 +1,180 @@
+"""From a study's cells and the recorded runs to Markdown and CSV."""
+
+import csv
+import io
+import math
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from minignn import plots
+from minignn.experiments.records import Record, describe, model_key, same_code
+from minignn.tools.papers.studies.study import Cell, Means, Study
+from minignn.training import mean_and_sd
+from minignn.training.outputs import as_text
+
+
+class Result(NamedTuple):
+    """A cell, the value from each of its finished runs, and how many more diverged."""
+
+    cell: Cell
+    data: str
+    values: list[float]
+    diverged: int
+    undefined: int = 0  # runs with no such value, as MADGap on a graph with no remote pairs
+    splits: int = 1  # how many different splits the runs were on
+
+    @property
+    def mean_and_sd(self) -> tuple[float, float]:
+        return mean_and_sd(self.values) if self.values else (math.nan, math.nan)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """One standard deviation either side of the mean, but never outside what is possible."""
+        (mean, sd), (least, most) = self.mean_and_sd, self.cell.quantity.limits
+        return max(mean - sd, least), min(mean + sd, most)
+
+
+Rows = dict[str, dict[Hashable, Result]]  # by row, then by column
+
+
+def collect(cells: Iterable[tuple[str, Cell]], records: list[Record]) -> list[Result]:
+    """Match each (data set, cell) with every run of exactly its settings."""
+    runs: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        runs[record["data"], model_key(record)].append(record)
+
+    results = []
+    for data, cell in _with_columns(cells, records):
+        found = runs[data, model_key(describe(cell.model))]
+        # Never average over two versions of the code or the data: the latest stands.
+        unique = {
+            (r["seed"], r["split"]): r
+            for r in found
+            if same_code(r, found[-1]) and r["fingerprint"] == found[-1]["fingerprint"]
+        }
+        finished = [r for _, r in sorted(unique.items()) if not r["diverged"]]
+        measure = cell.quantity.measure
+        measured = [r for r in finished if measure is None or measure.__name__ in r["measures"]]
+        values = [value for value in map(cell.quantity.read, measured) if value is not None]
+        values = [value for value in values if not math.isnan(value)]
+        diverged, undefined = len(unique) - len(finished), len(measured) - len(values)
+        splits = len({split for _, split in unique})
+        results.append(Result(cell, data, values, diverged, undefined, splits))
+    return results
+
+
+def _with_columns(
+    cells: Iterable[tuple[str, Cell]], records: list[Record]
+) -> Iterator[tuple[str, Cell]]:
+    """Divide each cell whose columns depend on the graph, as its newest record says."""
+    newest = {(r["data"], measure): r for r in records for measure in r.get("measures", ())}
+    for data, cell in cells:
+        quantity, columns = cell.quantity, {cell.column: cell.quantity}
+        if quantity.columns and quantity.measure and (data, quantity.measure.__name__) in newest:
+            columns = quantity.columns(newest[data, quantity.measure.__name__])
+        for column, each in columns.items():
+            yield data, cell._replace(column=column, quantity=each)
+
+
+def graph_of(result: Result) -> str:
+    """The graph or task that a result is of: its panel, or in a table of one panel its column."""
+    return result.cell.panel or result.data
+
+
+def verdicts(study: Study, results: list[Result]) -> dict[str, bool]:
+    """Whether the study's claim holds on each graph that has the runs to test it."""
+    if study.claim is None:
+        return {}
+    means: dict[str, Means] = defaultdict(dict)
+    results = [r for r in results if r.values and r.cell.quantity.name == study.claim.quantity]
+    for result in results:
+        # Splits differ in difficulty, so a mean over only some of them is no evidence.
+        if all(result.splits >= other.splits for other in results if other.data == result.data):
+            row = means[graph_of(result)].setdefault(result.cell.row, {})
+            row[result.cell.column] = result.mean_and_sd[0]
+    found = {}
+    for graph, table in means.items():
+        with suppress(LookupError):
+            found[study.proper_name(graph)] = study.claim.holds(table)
+    return found
+
+
+def finding(study: Study, results: list[Result]) -> str:
+    """The study's claim, with where it holds and where it fails; or "" if it holds nowhere."""
+    found = verdicts(study, results)
+    holds, fails = ([graph for graph in found if found[graph] == each] for each in (True, False))
+    if not (study.claim and holds):
+        return ""
+    exceptions = f", but not on {_listed(fails, 'or')}" if fails else ""
+    return f"{study.claim.text}: true on {_listed(holds, 'and')}{exceptions}"
+
+
+def _listed(names: list[str], last: str) -> str:
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def by_panel(results: Iterable[Result]) -> dict[tuple[str, str], Rows]:
+    """The table of each (panel, quantity)."""
+    panels: dict[tuple[str, str], Rows] = {}
+    for result in results:
+        cell = result.cell
+        rows = panels.setdefault((cell.panel, cell.quantity.name), {})
+        rows.setdefault(cell.row, {})[cell.column] = result
+    return panels
+
+
+def _text(result: Result) -> str:
+    (mean, sd), digits, n = result.mean_and_sd, result.cell.quantity.digits, len(result.values)
+    spread = f" ± {sd:.{digits}f}" if n > 1 else ""
+    parts = [f"**{mean:.{digits}f}**{spread} ({n})"] if n else []
+    parts += [f"{result.diverged} diverged"] if result.diverged else []
+    parts += [f"{result.undefined} undefined"] if result.undefined else []
+    published = f" [{result.cell.published}]" if result.cell.published else ""
+    return (", ".join(parts) or "not run") + published
+
+
+def escaped(text: str) -> str:
+    """Names come from users' files, so they must not become links, tags or formulas."""
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))
+
+
+def as_markdown(study: Study, results: list[Result], splits: Iterable[str] = ()) -> str:
+    """`splits` are sentences on the splits of data sets that are not the paper's."""
+    has_papers_data = any(result.data in study.datasets for result in results)
+    about = [study.split * has_papers_data, *map(escaped, splits), study.method]
+    key = "Each cell is **measured mean** ± standard deviation (number of runs)."
+    if any(result.cell.published for result in results):
+        key += " [Published figures] are in brackets; † marks one not confirmed against a source."
+    lines = [f"# {study.title}", "", " ".join(filter(None, about)), "", key]
+    if study.claim and (found := verdicts(study, results)):
+        answers = [f"{escaped(graph)}: {'yes' if found[graph] else 'no'}" for graph in found]
+        lines += ["", f"Claim tested on these means: {study.claim.text}. {'; '.join(answers)}."]
+    for (panel, quantity), rows in by_panel(results).items():
+        columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        table = [[study.x_axis, *(escaped(study.proper_name(column)) for column in columns)]]
+        table += [["---"] * (len(columns) + 1)]
+        for name, row in rows.items():
+            table += [[escaped(plots.look(name)["label"]), *(_text(row[c]) for c in columns)]]
+        heading = f"{escaped(study.proper_name(panel))}: {quantity}" if panel else quantity
+        lines += ["", f"## {heading}", ""]
+        lines += ["| " + " | ".join(row) + " |" for row in table]
+    return "\n".join(lines) + "\n"
+
+
+def as_csv(results: list[Result]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(
+        ["data", "quantity", "row", "column", "runs", "diverged", "mean", "sd", "published"]
+    )
+    for result in results:
+        cell, n = result.cell, len(result.values)
+        mean, sd = (f"{x:.4f}" for x in result.mean_and_sd)
+        names = [
+            as_text(str(name)) for name in (result.data, cell.quantity.name, cell.row, cell.column)
+        ]
+        writer.writerow([*names, n, result.diverged, mean * (n > 0), sd * (n > 1), cell.published])
+    return text.getvalue()

@@ -1,6 +1,8 @@
 """Mark the exercises of one student, or of a whole class."""
 
 import argparse
+import csv
+import io
 import json
 import os
 import sys
@@ -14,7 +16,7 @@ from minignn.course.display import present
 from minignn.course.exercise import Exercise, catalogue, select
 from minignn.course.gradebook import GradebookRow
 from minignn.errors import InputError, require_suffix
-from minignn.training.outputs import as_text, replacing, require_writable, write_csv
+from minignn.training import outputs
 
 SECONDS, SECONDS_IN_CLASS = 60, 10  # for one answer; a right one takes a fraction of a second
 
@@ -30,6 +32,7 @@ def main(default_folder: Path, *, with_starters: bool = False) -> int:
     whose("--class", type=Path, metavar="DIR", dest="students", help="a folder for each student")
     whose("--hand-out", type=Path, metavar="DIR", help="mark nothing, and write the starters here")
     option("--csv", type=Path, metavar="FILE", help="write a row for each student and exercise")
+    option("--overwrite", action="store_true", help="replace that file even if it has been edited")
     option("--json", action="store_true", help="print one object, for a gradebook")
     option("--exercises", type=Path, metavar="DIR", help="exercises of your own, one file each")
     limits = f"{SECONDS}, or {SECONDS_IN_CLASS} with --class"
@@ -70,15 +73,15 @@ def _run(args: argparse.Namespace, default_folder: Path, with_starters: bool) ->
     if args.csv:
         require_suffix(args.csv, ".csv")
         code = (path for files in handed_in.values() for path in files if path.suffix != ".csv")
-        require_writable(args.csv, *code, *(one.path for one in exercises))
+        inputs = *code, *(one.path for one in exercises)
+        outputs.require_writable(args.csv, *inputs, kind=outputs.UNEDITED, overwrite=args.overwrite)
 
     usual = SECONDS_IN_CLASS if args.students else SECONDS
     book = gradebook.mark_all(handed_in, answers.Settings(exercises, known, usual, args.timeout))
     book.not_marked["in no student's folder"] = strays
     rows = book.rows
     if args.csv:
-        header = ["student", "exercise", "status", "kind", "hint", "file"]
-        write_csv(args.csv, header, map(_cells, rows))
+        outputs.write_text(args.csv, _as_csv(rows), outputs.UNEDITED, args.overwrite)
     passed = sum(bool(row.mark) for row in rows)
     if args.json:
         marks = [_as_object(row, with_student=bool(args.students)) for row in rows]
@@ -98,8 +101,7 @@ def _hand_out(exercises: list[Exercise], folder: Path) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     new = [one for one in exercises if not one.is_stage and not (folder / one.path.name).exists()]
     for exercise in new:
-        with replacing(folder / exercise.path.name) as draft:
-            draft.write_text(exercise.handout, "utf-8")
+        outputs.write_text(folder / exercise.path.name, exercise.handout)
     return len(new)
 
 
@@ -122,11 +124,21 @@ def _students(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
     return handed_in, strays
 
 
+def _as_csv(rows: list[GradebookRow]) -> str:
+    """The first row ends in the whole table's checksum, by which an edit is noticed."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["student", "exercise", "status", "kind", "hint", "file", "checksum"])
+    for k, row in enumerate(rows):
+        writer.writerow([*_cells(row), "" if k else outputs.BLANK_CHECKSUM])
+    return outputs.with_checksum(text.getvalue())
+
+
 def _cells(row: GradebookRow) -> list[str]:
     mark = row.mark
     hint = mark.hint.replace("\n", " ")
     cells = [row.student, row.exercise.name, mark.status, mark.kind or "", hint, row.file]
-    return [as_text(cell.encode("utf-8", "replace").decode()) for cell in cells]
+    return [outputs.as_text(cell.encode("utf-8", "replace").decode()) for cell in cells]
 
 
 def _as_object(row: GradebookRow, *, with_student: bool) -> dict[str, object]:

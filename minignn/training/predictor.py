@@ -1,9 +1,11 @@
 """A trained model with all that it takes to apply it to a graph."""
 
+import csv
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +19,25 @@ from minignn.errors import InputError, require_suffix
 from minignn.graph import is_symmetric
 from minignn.models import Model
 from minignn.training.apply import node_outputs
-from minignn.training.outputs import as_text, write_csv
+from minignn.training.outputs import Kind, as_text, replacing
 from minignn.training.ranges import moments, require_usual_ranges
+
+
+def _table_of(contents: str, header: str) -> Kind:
+    """A table is known by its header, so one to which somebody has added a column is kept."""
+
+    def has_header(path: Path) -> bool:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return bool(re.match(header + "\n", file.read(1_000_000)))
+
+    return Kind(has_header, f"is not a table of minignn's {contents}")
+
+
+# A class's name is in quotes if it holds a comma, a quote or a line break.
+PREDICTIONS = _table_of(
+    "predictions", r'id,class(,p_[^,\n]*|,"p_([^"]|"")*"){2,}(,known_label)?(,split)?'
+)
+EMBEDDINGS = _table_of("embeddings", r"id,h1(,h\d+)*")
 
 
 class TrainingSplit(NamedTuple):
@@ -114,8 +133,13 @@ class Predictor:
         """(n, width): the output of a layer. A negative `layer` counts back from the last."""
         return self._outputs(data, layer)
 
-    def write_predictions(self, path: str | Path, data: Dataset) -> None:
-        """CSV of id, class, each class's probability, and the known label and split, if any."""
+    def write_predictions(
+        self, path: str | Path, data: Dataset, *, overwrite: bool = False
+    ) -> None:
+        """CSV of id, class, each class's probability, and the known label and split, if any.
+
+        It replaces only a table of predictions, unless `overwrite` is true.
+        """
         require_suffix(path, ".csv")
         p = self.probabilities(data)
         predicted = p > 0.5 if self.is_multilabel else p.argmax(axis=1)
@@ -128,16 +152,23 @@ class Predictor:
             columns["known_label"] = _named(data.labels, data.class_names)
         if parts := self.split and self.split.column(data):
             columns["split"] = parts
-        write_csv(path, list(columns), zip(*columns.values(), strict=True))
+        rows = zip(*columns.values(), strict=True)
+        _write_csv(path, list(columns), rows, PREDICTIONS, overwrite)
 
-    def write_embeddings(self, path: str | Path, data: Dataset, layer: int) -> None:
-        """CSV of id and a column for each of the layer's outputs."""
+    def write_embeddings(
+        self, path: str | Path, data: Dataset, layer: int, *, overwrite: bool = False
+    ) -> None:
+        """CSV of id and a column for each of the layer's outputs.
+
+        It replaces only a table of embeddings, unless `overwrite` is true.
+        """
         require_suffix(path, ".csv")
         H = self.embeddings(data, layer)
         cells = (
             [as_text(node), *map(str, row)] for node, row in zip(data.node_ids, H, strict=True)
         )
-        write_csv(path, ["id", *(f"h{i + 1}" for i in range(H.shape[1]))], cells)
+        header = ["id", *(f"h{i + 1}" for i in range(H.shape[1]))]
+        _write_csv(path, header, cells, EMBEDDINGS, overwrite)
 
     def _outputs(self, data: Dataset, layer: int | None) -> Dense:
         self._require_same_meaning(data)
@@ -163,6 +194,16 @@ class Predictor:
                 f"{data.name} has {data.n_features:,} features and the model takes "
                 f"{self.n_features:,}; give it the features that it was trained on"
             )
+
+
+def _write_csv(
+    path: str | Path, header: list[str], rows: Iterable[Sequence[str]], kind: Kind, overwrite: bool
+) -> None:
+    with (
+        replacing(path, kind, overwrite) as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
+        csv.writer(file, lineterminator="\n").writerows(chain([header], rows))
 
 
 def _named(labels: Dense, class_names: Sequence[str]) -> Iterable[str]:

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from minignn.datasets.recipe import Recipe
 from minignn.errors import InputError, require_suffix
 from minignn.models import MODELS, Model, build, name_of
 from minignn.training import fingerprint
-from minignn.training.outputs import replacing
+from minignn.training.outputs import Kind, replacing
 from minignn.training.own_models import build_own, plain_settings
 from minignn.training.predictor import Predictor, TrainingSplit
 
@@ -22,8 +23,21 @@ FORMAT = 3
 _REMEDY = "give a file written by 'minignn train --save'"
 
 
-def save_model(path: str | Path, predictor: Predictor, /, **arguments: Any) -> None:
-    """Write the file in one step, so that an interruption leaves any earlier one whole.
+def _is_model(path: Path) -> bool:
+    try:
+        with ZipFile(path) as arrays:
+            return "minignn.npy" in arrays.namelist()
+    except BadZipFile:
+        return False
+
+
+SAVED_MODEL = Kind(_is_model, "is not a saved model")
+
+
+def save_model(
+    path: str | Path, predictor: Predictor, /, *, overwrite: bool = False, **arguments: Any
+) -> None:
+    """Write the file in one step. It replaces only a saved model, unless `overwrite` is true.
 
     A class of your own is saved without its code. Give as `arguments` any that its constructor
     took and did not keep as attributes of the same name.
@@ -54,7 +68,7 @@ def save_model(path: str | Path, predictor: Predictor, /, **arguments: Any) -> N
                 "be loaded; give save_model the arguments that its constructor took"
             )
     arrays["minignn"] = np.frombuffer(text.encode(), np.uint8)
-    with replacing(path) as draft, draft.open("wb") as file:
+    with replacing(path, SAVED_MODEL, overwrite) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
 
 

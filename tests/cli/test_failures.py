@@ -36,7 +36,7 @@ def assert_one_line(result, message):
 @linux
 def test_a_disk_that_fills_up_leaves_the_old_file_whole(minignn):
     minignn("train cora --model gcn --epochs 1 --save model")
-    Path("out.csv").write_text("the old predictions")
+    Path("out.csv").write_text("id,class,p_a,p_b\n0,a,0.9,0.1\n")
     files = {path: path.read_bytes() for path in Path().iterdir()}
     assert_one_line(limited("-f 8", "predict model cora --out out.csv"), "cannot write out.csv")
     assert files == {path: path.read_bytes() for path in Path().iterdir()}

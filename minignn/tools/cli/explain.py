@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from minignn.errors import InputError, require_suffix
+from minignn.errors import InputError
 from minignn.tools.cli.data_options import add_data_arguments, load_optional_data
 from minignn.tools.cli.model_options import (
     add_model_arguments,
@@ -18,16 +18,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--training", action="store_true", help="turn dropout and sampling on")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the round parameters")
     parser.add_argument("--out", metavar="FILE", help="write a page (.html) or LaTeX (.tex)")
+    parser.add_argument("--overwrite", action="store_true", help="replace LaTeX even if edited")
 
 
 def run(args: Namespace) -> None:
     from minignn.models import ista
     from minignn.tools.explain import explain
+    from minignn.tools.explain.walk import kind_of
     from minignn.training.outputs import require_writable
 
     if args.out is not None:
         require_writable(args.out, args.data, args.nodes, model_file(args))
-        require_suffix(args.out, ".html", ".htm", ".tex")
+        require_writable(args.out, kind=kind_of(args.out), overwrite=args.overwrite)
     if args.model in ("ista", "lista"):
         settings, allowed = given_settings(args), {"layers"} if args.model == "lista" else set()
         if load_optional_data(args) is not None or settings.keys() - allowed:
@@ -44,7 +46,7 @@ def run(args: Namespace) -> None:
     if args.out is None:
         print(walk)
         return
-    walk.save(args.out)
+    walk.save(args.out, overwrite=args.overwrite)
     is_latex = args.out.lower().endswith(".tex")
     advice = f"Compile {args.out} with pdflatex." if is_latex else f"Open {args.out} in a browser."
     print(*walk.notes, walk.summary(), advice, sep="\n")

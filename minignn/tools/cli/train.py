@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="runs at once; default, one per core")
     parser.add_argument("--save", metavar="FILE.npz", help="keep the run that validates best")
+    parser.add_argument("--overwrite", action="store_true", help="let --save replace any file")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -35,6 +36,7 @@ def run(args: Namespace) -> None:
     from minignn.tools.cli.train_report import as_json, as_text
     from minignn.training import Predictor, save_model
     from minignn.training.outputs import require_writable
+    from minignn.training.saved import SAVED_MODEL
 
     require_count("seed", args.seed, least=0)
     require_count("runs", args.runs)
@@ -43,6 +45,7 @@ def run(args: Namespace) -> None:
     if args.save is not None:
         require_writable(args.save, args.data, args.nodes, model_file(args))
         require_suffix(args.save, ".npz")
+        require_writable(args.save, kind=SAVED_MODEL, overwrite=args.overwrite)
     model = build_model(args)
     data = load_data(args)
     if data.n_classes == 1:
@@ -60,6 +63,6 @@ def run(args: Namespace) -> None:
         best = max(result.records, key=lambda record: record["val_score"])
         params = best["measures"]["parameters"]
         predictor = Predictor.of(choice.model, params, choice.data, best["split"])
-        save_model(args.save, predictor, **given_settings(args))
+        save_model(args.save, predictor, overwrite=args.overwrite, **given_settings(args))
         print(f"saved the model of seed {best['seed']} to {args.save}", file=sys.stderr)
     print((as_json if args.json else as_text)(args, choice, result))

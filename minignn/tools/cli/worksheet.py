@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="the folder for questions.tex and answers.tex; default worksheet",
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace them even if edited")
     parser.set_defaults(data=None)
 
 
@@ -28,8 +29,8 @@ def run(args: Namespace) -> None:
     from minignn.tools.explain.worksheet import files_in, worksheet
 
     model = build_model(args)
-    questions, answers = files_in(args.out)
+    questions, answers = files_in(args.out, args.overwrite)
     sheet = worksheet(model, variants=args.variants, seed=args.seed, ops=args.ops)
-    sheet.save(args.out)
+    sheet.save(args.out, overwrite=args.overwrite)
     print(f"Each variant asks for the forward and backward steps of {', '.join(sheet.ops)}.")
     print(f"Wrote {questions} and {answers}. Compile them with pdflatex.")

@@ -10,7 +10,8 @@ from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
 from minignn.tools.explain.step import Step
-from minignn.tools.pages.rendering import Page, render, write_text
+from minignn.tools.pages.rendering import Page, render
+from minignn.training.outputs import BLANK_CHECKSUM, UNEDITED, Kind, with_checksum, write_text
 
 MOST_STEPS = 600
 FAILING_INPUT = "The usual numbers hide the mistake. This is the checker's smallest failing input."
@@ -95,18 +96,23 @@ class Walk(Page):
 
     def latex(self) -> str:
         """The text of a LaTeX document that works through the pass."""
-        return render_latex(
+        document = render_latex(
             "walk.tex",
+            checksum=BLANK_CHECKSUM,
             title=f"{self.title}, step by step",
             notes=[*self.notes, self.summary()],
             graph=self.graph and handout.drawing(self.graph),
             steps=[handout.worked_step(step, self.labels) for step in self.pages],
         )
+        return with_checksum(document)
 
-    def save(self, path: str | Path) -> None:
-        """Write the page if the name ends in .html, or a worked example if it ends in .tex."""
-        require_suffix(path, ".html", ".htm", ".tex")
-        write_text(path, self.latex() if Path(path).suffix.lower() == ".tex" else self.html())
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the page if the name ends in .html, or a worked example if it ends in .tex.
+
+        A .tex file that has been edited is replaced only if `overwrite` is true.
+        """
+        kind = kind_of(path)
+        write_text(path, self.latex() if kind else self.html(), kind, overwrite)
 
     def _notes(self) -> list[str]:
         tried = self.report.tried if self.report is not None and self.ok else None
@@ -120,6 +126,12 @@ class Walk(Page):
         return "\n\n".join(
             [f"{self.title}, step by step", *steps, "\n".join([*self._notes(), self.summary()])]
         )
+
+
+def kind_of(path: str | Path) -> Kind | None:
+    """What a walk saved under this name may replace: unedited LaTeX, or as a page, any file."""
+    require_suffix(path, ".html", ".htm", ".tex")
+    return UNEDITED if Path(path).suffix.lower() == ".tex" else None
 
 
 def clearer(usual: Walk, failing: Walk) -> Walk:

@@ -32,8 +32,14 @@ from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
 from minignn.tools.explain.step import Step
 from minignn.tools.explain.walk import Walk
-from minignn.tools.pages.rendering import with_values, write_text
-from minignn.training.outputs import require_writable
+from minignn.tools.pages.rendering import with_values
+from minignn.training.outputs import (
+    BLANK_CHECKSUM,
+    UNEDITED,
+    require_writable,
+    with_checksum,
+    write_text,
+)
 
 MOST_VARIANTS = 2_000
 DRAWS = 50  # of a question's numbers, to find some that lie on no kink
@@ -48,19 +54,23 @@ class Worksheet:
     answers: str
     ops: list[str]
 
-    def save(self, folder: str | Path) -> None:
-        """Write questions.tex and answers.tex in the folder, which is made if need be."""
-        for path, document in zip(files_in(folder), (self.questions, self.answers), strict=True):
-            write_text(path, document)
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write questions.tex and answers.tex in the folder, which is made if need be.
+
+        If either has been edited, neither is replaced, unless `overwrite` is true.
+        """
+        questions, answers = files_in(folder, overwrite)
+        write_text(questions, self.questions)
+        write_text(answers, self.answers)
 
 
-def files_in(folder: str | Path) -> list[Path]:
+def files_in(folder: str | Path, overwrite: bool) -> list[Path]:
     """The two files to write. Call it before long work, so that a bad folder fails at once."""
     folder = Path(folder).expanduser()
     if folder.is_file() or folder.suffix.lower() in (".tex", ".pdf", ".html"):
         raise InputError(f"a worksheet is two files, so name a folder for them, not {folder}")
     folder.mkdir(parents=True, exist_ok=True)
-    return [require_writable(folder / name) for name in FILES]
+    return [require_writable(folder / name, kind=UNEDITED, overwrite=overwrite) for name in FILES]
 
 
 def worksheet(
@@ -93,8 +103,8 @@ def worksheet(
         operator = _operator_question(model, edges) if reach_of(model) != 0 else None
         questions = list(_op_questions(model, walk, steps, np.random.default_rng([seed, k])))
         sheets.append({"operator": operator, "ops": questions})
-    values = {"model": walk.title, "seed": seed, "sheets": sheets}
-    questions_text, answers_text = (render_latex(name, **values) for name in FILES)
+    values = {"model": walk.title, "seed": seed, "sheets": sheets, "checksum": BLANK_CHECKSUM}
+    questions_text, answers_text = (with_checksum(render_latex(name, **values)) for name in FILES)
     return Worksheet(questions_text, answers_text, [step.function for step in steps])
 
 

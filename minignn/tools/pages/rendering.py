@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from minignn import __version__
 from minignn.errors import require_suffix
-from minignn.training.outputs import replacing
+from minignn.training.outputs import write_text
 
 _UNTRUSTED = (
     "This output is an interactive page, which Jupyter hides in a notebook that it does not trust. "
@@ -62,12 +62,6 @@ def with_values(caption: str, settings: Mapping[str, Any]) -> str:
             caption = caption.replace(f"`{name}`", f"{float(value):g}")
     caption = re.sub(r"(?<![\d.])1 times( over)?", "once", caption)
     return re.sub(r"(?<![\d.])1 (head|hop|layer|step)s\b", r"1 \1", caption)
-
-
-def write_text(path: str | Path, text: str) -> None:
-    """Write the whole file in UTF-8, or leave it as it was."""
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
 
 
 class Page:

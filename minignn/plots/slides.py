@@ -11,7 +11,7 @@ from minignn.plots import style
 
 
 def panels(figure: Figure) -> Iterator[Figure]:
-    """Each panel of `figure` as a figure of its own, with its legend and the figure's note."""
+    """Each panel of `figure` as a figure of its own, with its legend and its note."""
     for index in range(len(_drawn(figure))):
         alone = pickle.loads(pickle.dumps(figure))  # a deepcopy would still alter the original
         ax = _drawn(alone)[index]
@@ -21,6 +21,8 @@ def panels(figure: Figure) -> Iterator[Figure]:
         ax.set_subplotspec(GridSpec(1, 1, figure=alone)[0])
         ax.tick_params(labelleft=True)  # a row of panels may have shared the first one's
         alone.suptitle("")
+        if own_note := ax.get_label():
+            alone.supxlabel(str(own_note), fontsize=11, color=style.GREY, wrap=True)
         alone.set_size_inches(8.5, max(4.8, 1.3 + 0.3 * len(ax.get_yticks())))
         style.legend(ax, panel=alone)
         yield alone

@@ -79,8 +79,13 @@ def figure(
     return fig, list(fig.subplots(rows, columns, squeeze=False).flat)
 
 
-def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", title: str = "") -> Axes:
-    """Style and label `ax`. None makes a new pyplot figure, which a notebook will show."""
+def axes(
+    ax: Axes | None, xlabel: str = "", ylabel: str = "", title: str = "", *, own_note: str = ""
+) -> Axes:
+    """Style and label `ax`. None makes a new pyplot figure, which a notebook will show.
+
+    `own_note` takes the place of the figure's note when `panels` shows this panel by itself.
+    """
     if ax is None:
         from matplotlib import pyplot
 
@@ -88,6 +93,8 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", title: str = "") -
     for text, put in ((xlabel, ax.set_xlabel), (ylabel, ax.set_ylabel), (title, ax.set_title)):
         if text:
             put(_literal(text), fontsize=13)
+    if own_note:
+        ax.set_label(_literal(own_note))
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(which="both", labelsize=11)
     ax.grid(color="#E8E8E8")

@@ -29,9 +29,9 @@ recorded = cache(lambda: read_records(RECORDS))
 def test_the_published_tables_and_figures_come_from_the_records(tmp_path, monkeypatch):
     stamps = {}  # a figure's title holds a hash of the numbers drawn, so nothing need be rendered
     monkeypatch.setattr(plots, "save", lambda _, path, title: stamps.update({path: title}) or path)
-    fresh = [path.relative_to(tmp_path) for path in redraw(RECORDS, tmp_path, panels="svg")]
+    fresh = [path.relative_to(tmp_path) for path in redraw(RECORDS, tmp_path)]
     published = ROOT / "docs" / "results"
-    assert {published / path for path in fresh} == set(published.rglob("*.*"))
+    assert {published / path for path in fresh} == set(published.glob("*.*"))
     for path in fresh:
         if tmp_path / path in stamps:
             assert stamps[tmp_path / path].encode() in (published / path).read_bytes(), path
@@ -41,7 +41,8 @@ def test_the_published_tables_and_figures_come_from_the_records(tmp_path, monkey
 
 def recorded_results(name):
     study = STUDIES[name]
-    return collect([(d, cell) for d in study.datasets for cell in study.cells(d)], recorded())
+    graphs = ["ppi-rebuilt.npz"] if name == "ppi" else study.datasets
+    return collect([(d, cell) for d in graphs for cell in study.cells(d)], recorded())
 
 
 @pytest.mark.parametrize("name", [name for name in STUDIES if STUDIES[name].claim])
@@ -72,7 +73,10 @@ def test_the_degree_table_counts_every_node_outside_the_training_set():
 
 def test_the_demo_reads_nothing_into_flat_curves():
     run = {"test_score": 0.1, "train_score": 0.1, "measures": {"by_layer": {"size": [1, 1]}}}
-    assert demo.reading({name: {2: run, 64: run} for name in demo.MODELS}) == []
+    results = {name: {2: run, 64: run} for name in demo.MODELS}
+    assert demo.reading(results) == []
+    results["gcnii"][64] = {"test_score": 0.07}
+    assert demo.finding(results) == "From 2 to 64 layers a GCN loses nothing, and GCNII 3 points"
 
 
 def test_the_records_are_of_todays_data(benchmarks):
@@ -81,6 +85,8 @@ def test_the_records_are_of_todays_data(benchmarks):
         if not name.endswith(".npz"):
             data = reach.load(name) if name in reach.GRAPHS else load(name)
             assert data.fingerprint() == fingerprint, name
+            for study in STUDIES.values():
+                assert study.classes.get(name, data.n_classes) == data.n_classes, name
 
 
 @pytest.mark.slow

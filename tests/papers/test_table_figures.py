@@ -8,7 +8,7 @@ from minignn import plots
 from minignn.models import GCN
 from minignn.tools.papers.studies.study import Cell, Claim, Study
 from minignn.tools.papers.table_figures import as_figure
-from minignn.tools.papers.tables import Result
+from minignn.tools.papers.tables import Result, as_csv
 
 STUDY = Study(
     title="Accuracy against depth",
@@ -33,7 +33,7 @@ def results(data="planetoid-cora", row="gcn", deep=(1, 1, 40)):
 def test_a_curve_has_its_means_a_band_that_is_possible_and_the_published_points():
     figure = as_figure(STUDY, results())
     (ax,) = figure.axes
-    ours, published = ax.lines
+    ours, published, _chance = ax.lines
     np.testing.assert_array_equal(ours.get_xydata(), [(2, 90), (4, 60), (8, 14)])
     np.testing.assert_array_equal(published.get_ydata(), [81.5, np.nan, np.nan])
     band = {(x, round(y, 1)) for x, y in ax.collections[0].get_paths()[0].vertices}
@@ -42,19 +42,53 @@ def test_a_curve_has_its_means_a_band_that_is_possible_and_the_published_points(
 
 
 @pytest.mark.parametrize(
-    "shown, title",
+    "shown, title, exception",
     [
-        (results(), "Depth hurts: true on Cora"),
-        (results() + results("planetoid-pubmed", deep=()), "Depth hurts: true on Cora"),
-        (results() + results("mine.csv"), "Depth hurts: true on Cora and mine.csv"),
-        (results() + results("a", deep=[99]), "Depth hurts: true on Cora, but not on a"),
-        (results(deep=[99]), STUDY.title),
-        (results(deep=()), STUDY.title),
-        ([*results()[:2], results()[2]._replace(splits=10)], STUDY.title),
+        (results(), "On Cora, depth hurts", ""),
+        (
+            results() + results("planetoid-pubmed", deep=()),
+            "On Cora, depth hurts",
+            "There are too few runs to tell on Pubmed.",
+        ),
+        (results() + results("mine.csv"), "On Cora and mine.csv, depth hurts", ""),
+        (results() + results("a", deep=[99]), "On Cora, depth hurts", "This does not hold on a."),
+        (results(deep=[99]), "These runs do not show that depth hurts", ""),
+        (results(deep=()), STUDY.title, ""),
+        ([*results()[:2], results()[2]._replace(splits=10)], STUDY.title, ""),
     ],
 )
-def test_the_claim_is_the_title_only_where_its_test_passes(shown, title):
-    assert as_figure(STUDY, shown).get_suptitle() == title
+def test_the_claim_is_the_title_only_where_its_test_passes(shown, title, exception):
+    figure = as_figure(STUDY, shown)
+    assert figure.get_suptitle() == title
+    assert figure.get_supxlabel().rpartition("\n")[0] == exception
+
+
+def test_a_name_keeps_its_capital_in_the_title():
+    study = replace(STUDY, claim=STUDY.claim._replace(text="GCN fails"))
+    assert as_figure(study, results()).get_suptitle() == "On Cora, GCN fails"
+
+
+def test_chance_is_marked_where_it_is_known_and_near():
+    def levels(shown):
+        (ax,) = as_figure(STUDY, shown).axes
+        return [text.get_position()[1] for text in ax.texts if text.get_text() == "chance"]
+
+    assert levels(results()) == [100 / 7] and levels(results("planetoid-pubmed")) == [100 / 3]
+    assert levels(results("mine.csv")) == levels(results(deep=[70])) == []
+
+
+def test_a_panels_note_counts_its_own_runs():
+    once = [r._replace(values=r.values[:1]) for r in results("planetoid-pubmed")]
+    figure = as_figure(STUDY, results() + once)
+    cora, pubmed = (panel.get_supxlabel() for panel in plots.panels(figure))
+    assert "of 1 to 3 runs" in figure.get_supxlabel()
+    assert "of 3 runs" in cora and "one run each" in pubmed
+
+
+def test_the_csv_names_its_columns():
+    header, first, *_ = as_csv(STUDY, results()).splitlines()
+    assert header == "data,quantity,model,layers,runs,diverged,mean,sd,published"
+    assert first.startswith("planetoid-cora,test accuracy (%),gcn,2,3,0,90.0000,")
 
 
 def test_each_panel_stands_alone_with_its_own_legend():
@@ -67,7 +101,7 @@ def test_each_panel_stands_alone_with_its_own_legend():
             ["GCN", "SGC"]
         ]
     assert plots.describe(panels[1]) == "Pubmed: test accuracy (%) against layers"
-    assert len(figure.axes) == 2 and plots.describe(figure).startswith("Depth hurts")
+    assert len(figure.axes) == 2 and plots.describe(figure).startswith("On Cora and Pubmed")
 
 
 def test_only_the_chosen_rows_are_drawn():

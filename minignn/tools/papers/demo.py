@@ -60,13 +60,17 @@ def accuracies(results: Results, part: str) -> dict[str, list[float]]:
     }
 
 
+def losses(results: Results) -> list[str]:
+    """How much test accuracy each model loses from its shallowest to its deepest, in words."""
+    points = [round(scores[0] - scores[-1]) for scores in accuracies(results, "test").values()]
+    return [f"{lost} point{'s' * (lost > 1)}" if lost > 0 else "nothing" for lost in points]
+
+
 def finding(results: Results) -> str:
-    """The deepest models' test accuracies, as a sentence."""
-    plain, identity, gcnii = (scores[-1] for scores in accuracies(results, "test").values())
-    return (
-        f"At {max(results['gcn'])} layers a GCN scores {plain:.0f}%, the same GCN started near "
-        f"the identity {identity:.0f}%, and GCNII {gcnii:.0f}%"
-    )
+    """What depth costs the GCN and GCNII, as a sentence."""
+    plain, _, gcnii = losses(results)
+    depths = list(results["gcn"])
+    return f"From {depths[0]} to {depths[-1]} layers a GCN loses {plain}, and GCNII {gcnii}"
 
 
 def reading(results: Results) -> list[str]:
@@ -90,19 +94,27 @@ def reading(results: Results) -> list[str]:
 
 def draw(results: Results) -> "Figure":
     from minignn import plots
+    from minignn.tools.papers.table_figures import mark_chance
 
     depths = list(results["gcn"])
-    note = f"Measured on Cora: width {HIDDEN}, up to {EPOCHS} epochs, one seed."
-    figure, axes = plots.figure(1, 3, title=finding(results), note=note, panel=(4.5, 4.1))
+    method = f"Measured on Cora: width {HIDDEN}, up to {EPOCHS} epochs, one seed."
+    control = f"Started near the identity, the same GCN loses {losses(results)[1]}."
+    qms = "QMS is 0 when all the nodes are alike."
+    note = f"{control} {qms}\n{method}"
+    figure, axes = plots.figure(1, 3, title=finding(results), note=note, panel=(4.5, 4.3))
     scores, size, smoothness = axes
 
-    plots.axes(scores, "layers", "test accuracy (%)", "Does depth help?")
-    plots.against_depth(depths, accuracies(results, "test"), ax=scores)
+    plots.axes(scores, "layers", "test accuracy (%)", "Does depth help?", own_note=method)
+    plots.against_depth(depths, accuracies(results, "test"), ax=scores, legend=False)
     scores.set_ylim(0, 100)
+    mark_chance(scores, 100 / load("cora").n_classes)
+    plots.legend(scores, panel=figure)
 
     traces = {name: runs[depths[-1]]["measures"]["by_layer"] for name, runs in results.items()}
-    plots.axes(size, ylabel="norm of H, before training", title="Does the signal get through?")
-    plots.axes(smoothness, ylabel="QMS, after training", title="Do the nodes stay unlike?")
+    plots.axes(size, "", "norm of H, before training", "Does the signal get through?")
+    plots.axes(smoothness, "", "QMS, after training", "Do the nodes stay unlike?")
+    plots.axes(size, own_note=method)
+    plots.axes(smoothness, own_note=f"{qms} {method}")
     for ax, key in ((size, "size"), (smoothness, "qms")):
         plots.lines(
             traces["gcn"]["layers"],

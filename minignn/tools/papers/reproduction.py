@@ -189,11 +189,12 @@ def _write(
 ) -> list[Path]:
     """Write the Markdown, the CSV and, if there is anything to draw, the figure and its panels."""
     markdown_path, csv_path, figure_path = paths
-    markdown, table = as_markdown(study, results, splits), as_csv(results)
+    markdown, table = as_markdown(study, results, splits), as_csv(study, results)
     written, links = [markdown_path, csv_path], [f"[the table as CSV]({csv_path.name})"]
     if figure := as_figure(study, results):
-        # A figure carries the hash of its title and numbers, so that a stale one can be found.
-        stamp = hashlib.sha256((figure.get_suptitle() + table).encode()).hexdigest()
+        # A figure carries the hash of its words and numbers, so that a stale one can be found.
+        contents = figure.get_suptitle() + figure.get_supxlabel() + table
+        stamp = hashlib.sha256(contents.encode()).hexdigest()
         title = f"{figure_path.stem} {stamp}"
         written.append(plots.save(figure, figure_path, title=title))
         for path, name in save_panels(figure, figure_path, panels, title).items():

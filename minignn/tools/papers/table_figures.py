@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from minignn import plots
 from minignn.arrays import Dense
 from minignn.tools.papers.studies.study import Study
-from minignn.tools.papers.tables import Result, Rows, by_panel, finding, graph_of
+from minignn.tools.papers.tables import Result, Rows, by_panel, graph_of, title_and_exceptions
 
 RING: dict[str, Any] = {
     "marker": "o",
@@ -26,9 +26,7 @@ RING: dict[str, Any] = {
 
 def as_figure(study: Study, results: list[Result]) -> Figure | None:
     """Curves if the study has an x axis, and otherwise a dot a row. None if too few ran."""
-    answer = finding(study, results)
-    is_question = study.title.endswith("?")
-    title = f"{study.title}\n{answer}".strip() if is_question else answer or study.title
+    title, exceptions = title_and_exceptions(study, results)
     results = [result for result in results if not study.drawn or result.cell.row in study.drawn]
     points = Counter((graph_of(r), r.cell.quantity.name, r.cell.row) for r in results if r.values)
     least = 2 if study.x_axis else 1  # points that make a row worth drawing
@@ -44,22 +42,46 @@ def as_figure(study: Study, results: list[Result]) -> Figure | None:
     rows = math.ceil(len(tables) / 4)
     columns = math.ceil(len(tables) / rows)
     height = 4.6 if study.x_axis else 1.3 + 0.3 * len({result.cell.row for result in shown})
+    note = f"{exceptions}\n{_key(shown)}".strip()
     figure, axes = plots.figure(
-        rows, columns, title=title, note=_key(shown), panel=(2.2 + 7.8 / columns, height)
+        rows, columns, title=title, note=note, panel=(2.2 + 7.8 / columns, height)
     )
+    chances = {}
     for ax, ((panel, quantity), table) in zip(axes, tables.items(), strict=False):
-        name = study.proper_name(panel)
+        name, own = study.proper_name(panel), [r for row in table.values() for r in row.values()]
         if study.x_axis:
-            _curves(plots.axes(ax, study.x_axis, quantity, name), table)
+            _curves(plots.axes(ax, study.x_axis, quantity, name, own_note=_key(own)), table)
         else:
-            _dots(plots.axes(ax, quantity, title=name), table)
+            _dots(plots.axes(ax, quantity, title=name, own_note=_key(own)), table)
             ax.tick_params(labelleft=ax in axes[::columns])
+        if "accuracy" in quantity and own[0].data in study.classes:
+            chances[ax] = 100 / study.classes[own[0].data]
     for ax in axes[len(tables) :]:
         ax.set_axis_off()
     if study.x_axis:
         _share_scales(axes[: len(tables)])
         plots.legend(axes[0], panel=figure)
+    for ax, chance in chances.items():
+        mark_chance(ax, chance, is_level=bool(study.x_axis))
     return figure
+
+
+def mark_chance(ax: Axes, chance: float, *, is_level: bool = True) -> None:
+    """A line at the accuracy of a random guess, unless that is far below all that is drawn."""
+    low, high = ax.get_ylim() if is_level else ax.get_xlim()
+    if chance < low - 10:
+        return
+    limits = min(low, chance - 4), max(high, chance + 4)
+    look: dict[str, Any] = {"color": plots.GREY, "linestyle": "--", "linewidth": 1, "zorder": 1}
+    words: dict[str, Any] = {"color": plots.GREY, "fontsize": 11, "va": "bottom"}
+    if is_level:
+        ax.axhline(chance, **look)
+        ax.text(0.01, chance, "chance", transform=ax.get_yaxis_transform(), **words)
+        ax.set_ylim(*limits)
+    else:
+        ax.axvline(chance, **look)
+        ax.text(chance, 0.01, " chance", transform=ax.get_xaxis_transform(), **words)
+        ax.set_xlim(*limits)
 
 
 def _share_scales(axes: list[Axes]) -> None:

@@ -103,13 +103,31 @@ def verdicts(study: Study, results: list[Result]) -> dict[str, bool]:
 
 
 def finding(study: Study, results: list[Result]) -> str:
-    """The study's claim, with where it holds and where it fails; or "" if it holds nowhere."""
+    """The study's claim, for the graphs on which it holds; or "" if it holds nowhere."""
+    holds = [graph for graph, is_true in verdicts(study, results).items() if is_true]
+    return f"On {_listed(holds, 'and')}, {_claim(study)}" if holds else ""
+
+
+def title_and_exceptions(study: Study, results: list[Result]) -> tuple[str, str]:
+    """A sentence that says what holds, and one for the caption that says where it does not."""
     found = verdicts(study, results)
-    holds, fails = ([graph for graph in found if found[graph] == each] for each in (True, False))
-    if not (study.claim and holds):
-        return ""
-    exceptions = f", but not on {_listed(fails, 'or')}" if fails else ""
-    return f"{study.claim.text}: true on {_listed(holds, 'and')}{exceptions}"
+    if not found:
+        return study.title, ""
+    if not any(found.values()):
+        return f"These runs do not show that {_claim(study)}", ""
+    graphs = dict.fromkeys(study.proper_name(graph_of(r)) for r in results if r.values)
+    fails = [graph for graph in found if not found[graph]]
+    untested = [graph for graph in graphs if graph not in found]
+    exceptions = [f"This does not hold on {_listed(fails, 'or')}."] if fails else []
+    if untested:
+        exceptions.append(f"There are too few runs to tell on {_listed(untested, 'or')}.")
+    return finding(study, results), " ".join(exceptions)
+
+
+def _claim(study: Study) -> str:
+    """The claim as part of a longer sentence. Only a name, such as GCNII, keeps its capital."""
+    text = study.claim.text if study.claim else ""
+    return re.sub(r"^[A-Z](?=[a-z]*\b)", lambda first: first[0].lower(), text)
 
 
 def _listed(names: list[str], last: str) -> str:
@@ -164,17 +182,15 @@ def as_markdown(study: Study, results: list[Result], splits: Iterable[str] = ())
     return "\n".join(lines) + "\n"
 
 
-def as_csv(results: list[Result]) -> str:
+def as_csv(study: Study, results: list[Result]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(
-        ["data", "quantity", "row", "column", "runs", "diverged", "mean", "sd", "published"]
-    )
+    headers = ["data", "quantity", "model", study.x_axis or "graph"]
+    writer.writerow([*headers, "runs", "diverged", "mean", "sd", "published"])
     for result in results:
         cell, n = result.cell, len(result.values)
         mean, sd = (f"{x:.4f}" for x in result.mean_and_sd)
-        names = [
-            as_text(str(name)) for name in (result.data, cell.quantity.name, cell.row, cell.column)
-        ]
+        where = (result.data, cell.quantity.name, cell.row, study.proper_name(cell.column))
+        names = map(as_text, where)
         writer.writerow([*names, n, result.diverged, mean * (n > 0), sd * (n > 1), cell.published])
     return text.getvalue()

@@ -36,7 +36,7 @@ STUDY = Study(
         "Those two rows also stop on validation accuracy, not loss. "
         "The paper shows this as a figure, so there are no published numbers."
     ),
-    claim=Claim("Only the two ingredients together gain from depth", only_both_gain),
+    claim=Claim("GCNII gains from depth only with both of its ingredients", only_both_gain),
     cells=cells,
     datasets=PLANETOID,
     minutes=15,

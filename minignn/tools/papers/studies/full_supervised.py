@@ -41,6 +41,7 @@ STUDY = Study(
     claim=Claim("GCNII averages at least a point above GCN and APPNP", gcnii_leads),
     cells=cells,
     datasets=DATASETS,
+    classes=dict(zip(DATASETS, (7, 6, 3, 5, 5, 5, 5), strict=True)),
     laptop_datasets=DATASETS[4:],
     paper_runs=10,
     laptop_runs=10,

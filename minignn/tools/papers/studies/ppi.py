@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from minignn.experiments.presets import preset
 from minignn.models import build
-from minignn.tools.papers.studies.study import Cell, Quantity, Study
+from minignn.tools.papers.studies.study import Cell, Claim, Means, Quantity, Study
 
 MICRO_F1 = Quantity("test micro-F1 (%)", lambda record: 100 * record["test_score"])
 REDUCED = {"hidden": 256, "lr": 0.01, "dropout": 0.0, "epochs": 300}  # chosen on validation
@@ -18,6 +18,11 @@ def cells(data: str) -> Iterator[Cell]:
         yield Cell("", name, data, preset(name, "ppi"), MICRO_F1, published, costly=True)
 
 
+def graph_helps(means: Means) -> bool:
+    (mlp,), (gcnii,) = (means[row].values() for row in ("MLP, reduced", "GCNII, reduced"))
+    return gcnii >= mlp + 20
+
+
 STUDY = Study(
     title="Inductive learning on PPI",
     method=(
@@ -26,6 +31,7 @@ STUDY = Study(
         "ppi-rebuilt.npz is the same 24 graphs put together from public parts, not the published "
         "archive; 714 of its nodes lack labels and are in no split."
     ).format(**REDUCED),
+    claim=Claim("A reduced GCNII scores far above an MLP", graph_helps, MICRO_F1.name),
     cells=cells,
     datasets=("ppi",),
     laptop_datasets=("ppi",),

@@ -68,6 +68,7 @@ STUDY = Study(
     cells=cells,
     datasets=tuple(GRAPHS),
     load=load,
+    classes=dict.fromkeys(GRAPHS, 3),
     laptop_datasets=tuple(GRAPHS),
     paper_runs=RUNS,
     laptop_runs=1,

@@ -40,7 +40,9 @@ STUDY = Study(
         "K = 2, one mix for each layer, both dropouts at 0.5 and weight decay 5e-4. "
         "The GCN is that of the depth study."
     ),
-    claim=Claim("ROPTV keeps most of its accuracy at depths where GCN collapses", declines_slowly),
+    claim=Claim(
+        "ROPTV keeps most of its accuracy at depths where a GCN collapses", declines_slowly
+    ),
     cells=cells,
     datasets=("planetoid-cora",),
     paper_runs=10,

@@ -37,7 +37,7 @@ STUDY = Study(
         "ingredients: the GCN with DropEdge, and ROPTV with every edge kept."
     ),
     claim=Claim(
-        "From 2 to 16 layers GCN's MADGap falls and ROPTV's does not", keeps_its_gap, "MADGap"
+        "A GCN's MADGap falls from 2 to 16 layers, and ROPTV's does not", keeps_its_gap, "MADGap"
     ),
     cells=cells,
     datasets=("planetoid-cora",),

@@ -1,7 +1,7 @@
 """A study is a table: its cells say what to train, and what to read from each run."""
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from minignn.datasets import Dataset, load
@@ -11,6 +11,7 @@ from minignn.models import Base
 
 PLANETOID = ("planetoid-cora", "planetoid-citeseer", "planetoid-pubmed")
 DEPTHS = (2, 4, 8, 16, 32, 64)
+CLASSES = dict(zip(PLANETOID, (7, 6, 3), strict=True))  # for the line that marks chance
 
 
 class Quantity(NamedTuple):
@@ -73,6 +74,7 @@ class Study:
     drawn: tuple[str, ...] = ()  # the rows that the figure draws, if not all of them
     split: str = ""  # how the paper's data sets are split; printed only if one of them is used
     x_axis: str = ""  # what the columns are, if the table is also drawn as curves
+    classes: Mapping[str, int] = field(default_factory=CLASSES.copy)  # by data set, where known
 
     def proper_name(self, data: object) -> str:
         """ "Cora" for the study's own "planetoid-cora". Any other name stays as it is."""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from minignn.course.answers import Settings
 from minignn.course.exercise import Exercise
 from minignn.course.marker import Mark
 from minignn.course.workers import Job, Marks, run_jobs
+from minignn.errors import InputError
 
 BEST_FIRST = ["passed", "flagged", "wrong", "forward changed", "error", "timeout", "not started"]
 # What a notebook's worker needs: the shell, and the slowest of the lessons' imports.
@@ -58,12 +60,15 @@ def mark_all(handed_in: dict[str, list[Path]], settings: Settings) -> Gradebook:
 
 
 def _mark_files(paths: list[Path], settings: Settings) -> dict[Path, Marks]:
+    notebooks = [path for path in paths if answers.is_notebook(path)]
+    if notebooks and find_spec("IPython") is None:
+        raise InputError(f"marking {notebooks[0].name} needs IPython: pip install ipython")
     jobs: dict[Job, Path] = {}
     for path in paths:
         is_notebook = answers.is_notebook(path)
         run = import_module(_FOR_NOTEBOOKS[0]).mark_notebook if is_notebook else answers.mark_script
         jobs[partial(run, path.absolute(), settings)] = path
-    imports = [answers.__name__, *(_FOR_NOTEBOOKS if any(map(answers.is_notebook, paths)) else [])]
+    imports = [answers.__name__, *(_FOR_NOTEBOOKS if notebooks else [])]
     marks = {}
     for job, result in tqdm(run_jobs([*jobs], imports), total=len(jobs), leave=False, disable=None):
         if isinstance(result, Mark):  # the file as a whole failed

@@ -215,6 +215,31 @@ def test_an_answer_may_use_what_the_lesson_defines(tmp_path):
     assert marks_of(path, "write_tanh")[0].status == "passed"
 
 
+@pytest.mark.slow
+def test_a_notebook_handed_out_by_version_0_3_gets_the_marks_that_it_got_then(tmp_path):
+    """These are the code cells of its lesson 7, which is now lesson 10."""
+    path = Path(__file__).with_name("released") / "0.3.0-07_gcnii.ipynb"
+    names = "write_gcnii_layer", "debug_gcnii_star"
+    blank, buggy = marks_of(path, *names)
+    assert (blank.status, buggy.status, list(buggy.wrong)) == ("not started", "wrong", ["H0"])
+
+    gradients = """dZ = dout * (Z > 0)
+        return (1 - alpha) * (P.T @ dZ @ M.T), alpha * (dZ @ M.T), beta * (S.T @ dZ)"""
+    blank_line = "raise NotImplementedError  # return dH, dH0, dW"
+    cells = [
+        cell.replace(blank_line, gradients).replace("(dZ @ M2)", "(dZ @ M2.T)")
+        for cell in answers.code_cells(path).values()
+    ]
+    solved = marks_of(notebook(tmp_path / "07_gcnii.ipynb", *cells), *names)
+    assert [one.status for one in solved] == ["passed", "passed"]
+
+
+def test_marking_a_notebook_without_ipython_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "IPython", None)
+    with pytest.raises(InputError, match="a.ipynb needs IPython: pip install ipython"):
+        marks_of(notebook(tmp_path / "a.ipynb", IMPORTS, RIGHT + MARK), "write_tanh")
+
+
 @pytest.mark.parametrize("path", sorted(TUTORIALS.glob("notebooks/*")), ids=lambda path: path.stem)
 def test_the_gradebook_knows_each_lessons_cells(path):
     answer_cells = {one.cell for one in EXERCISES.values() if not one.is_stage}

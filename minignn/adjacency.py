@@ -1,5 +1,6 @@
 """Build an adjacency matrix from what a user gives, and refuse what is not one."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense, Indices, Sparse
-from minignn.entries import as_nodes, row_of_entries, select_entries
-from minignn.errors import InputError
+from minignn.entries import as_floats, as_nodes, as_sparse, row_of_entries, select_entries
+from minignn.errors import InputError, require_count
 
 
 def from_edges(
@@ -19,6 +20,8 @@ def from_edges(
     Loops are dropped. An edge given more than once keeps its largest weight, and unless
     `directed`, i -> j and j -> i are the same edge.
     """
+    require_count("n", n, least=0)
+    edges = list(edges) if isinstance(edges, Set) else edges  # such as NetworkX's G.edges
     pairs = np.asarray(edges) if np.size(edges) else np.empty((0, 2), int)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
         raise InputError(f"edges must be (m, 2) integers, not {pairs.shape} of {pairs.dtype}")
@@ -47,13 +50,13 @@ def symmetrise(A: Any) -> Sparse:
 
 def as_adjacency(A: Any) -> Sparse:
     """Any square matrix as floating-point CSR with no loops, repeats or stored zeros."""
+    if hasattr(A, "adj"):
+        raise InputError("pass a NetworkX graph as its matrix: networkx.to_scipy_sparse_array(G)")
+    A = as_floats(A, keep_sparse=True)
     if np.ndim(A) != 2 or np.shape(A)[0] != np.shape(A)[1]:
         raise InputError(f"an adjacency matrix must be square, not of shape {np.shape(A)}")
-    A = sp.csr_array(A)
+    A = sp.csr_array(as_sparse(A))
     A = A if A.dtype == np.float32 else A.astype(np.float64, copy=False)
-    if not A.has_canonical_format:
-        A = A.copy()
-        A.sum_duplicates()
     rows = row_of_entries(A)
     _require_weights(A.data, rows, A.indices)
     is_edge = (rows != A.indices) & (A.data != 0)

@@ -1,15 +1,80 @@
-"""The stored entries of a sparse matrix: one number for each edge.
+"""The entries of arrays: the form in which the ops take them, and those that a sparse one stores.
 
-Matrices are in SciPy's CSR form, which stores only the non-zero entries, row after row: `data`
-holds their values, `indices` their columns, and `indptr` where each row starts.
+The functions named `as_...` return their argument itself if it has the right form already, and
+never change it. Sparse matrices are in SciPy's CSR form, which stores only the non-zero entries,
+row after row: `data` holds their values, `indices` their columns, and `indptr` where rows start.
 """
+
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from minignn.arrays import Dense, Indices, Sparse
-from minignn.errors import InputError
+from minignn.errors import InputError, require_shapes
+
+_COMPRESSED = (sp.csr_array, sp.csc_array)
+
+
+def as_floats(*arrays: Any, keep_sparse: bool = False) -> Any:
+    """Each argument as a NumPy array of floats: H = as_floats(H), or H, W = as_floats(H, W).
+
+    Integers and booleans take the precision of the floats beside them, or else float64. A sparse
+    matrix becomes dense, unless `keep_sparse`. None stays None.
+    """
+    for A in arrays:
+        is_array = type(A) is np.ndarray or (keep_sparse and isinstance(A, _COMPRESSED))
+        if not (A.dtype.char in "fd" if is_array else A is None):
+            arrays = _converted(arrays, keep_sparse)
+            break
+    return arrays[0] if len(arrays) == 1 else arrays
+
+
+def _converted(arrays: tuple[Any, ...], keep_sparse: bool) -> tuple[Any, ...]:
+    def convert(A: Any) -> Any:
+        A = A if sp.issparse(A) else np.asarray(A)
+        is_float = A.dtype.kind in "fc"
+        A = A.astype(np.result_type(A.dtype, np.float32) if is_float else precision, copy=False)
+        if sp.issparse(A) and not (keep_sparse and A.ndim == 2):
+            return A.toarray()
+        return A if isinstance(A, (np.ndarray, *_COMPRESSED)) else sp.csr_array(A)
+
+    floats = [A.dtype for A in arrays if getattr(getattr(A, "dtype", None), "kind", "") == "f"]
+    precision = np.result_type(np.float32, *floats) if floats else np.float64
+    try:
+        return tuple(None if A is None else convert(A) for A in arrays)
+    except (TypeError, ValueError):
+        raise InputError("an array must hold only numbers, in rows of equal length") from None
+
+
+def as_operator(P: Any, H: Any, shape: str = "mn") -> Any:
+    """P, dense or sparse, ready for P @ H and in H's precision. The `shape` "nn" is square."""
+    P = as_floats(P, keep_sparse=True)
+    require_shapes(shape + (", n" if H.ndim == 1 else ", nd"), P=P, H=H)
+    return P if P.dtype == H.dtype else P.astype(H.dtype)
+
+
+def as_sparse(A: Any) -> Sparse:
+    """Any matrix as floating-point CSR, with each row's entries in order and none repeated."""
+    A = as_floats(A, keep_sparse=True)
+    if np.ndim(A) != 2:
+        raise InputError(f"this needs a matrix, not an array of shape {np.shape(A)}")
+    A = A if isinstance(A, sp.csr_array) else sp.csr_array(A)
+    if not A.has_canonical_format:
+        A = A.copy()  # SciPy sorts in place
+        A.sum_duplicates()
+    return A
+
+
+def as_selection(nodes: Any, n: int) -> Indices:
+    """The numbers of the chosen nodes, out of n: from one node, several, a slice or a mask."""
+    try:
+        return np.arange(n)[nodes if isinstance(nodes, (np.ndarray, slice)) else [*nodes]].ravel()
+    except TypeError:
+        return as_selection([nodes], n)
+    except IndexError:
+        raise InputError(f"nodes must be whole numbers from 0 to {n - 1}, or a mask") from None
 
 
 def row_of_entries(A: Sparse) -> Indices:
@@ -18,8 +83,9 @@ def row_of_entries(A: Sparse) -> Indices:
 
 
 def with_entries(A: Sparse, values: Dense) -> Sparse:
-    """A matrix with A's pattern and these stored entries."""
-    return sp.csr_array((values, A.indices, A.indptr), shape=A.shape)
+    """A new matrix with A's pattern and these stored entries."""
+    _require_csr(A, values)
+    return sp.csr_array((as_floats(values), A.indices, A.indptr), shape=A.shape, copy=True)
 
 
 def select_entries(A: Sparse, keep: Dense) -> Sparse:
@@ -55,10 +121,12 @@ def ends_of_edges(
 
     `weights` must have a number for each entry, and `one_for_each` a row.
     """
-    if getattr(P, "format", None) != "csr":
-        raise InputError("P must be a sparse matrix in CSR form; pass scipy.sparse.csr_array(P)")
-    if weights is not None and np.shape(weights) != (P.nnz,):
-        raise InputError(f"{P.nnz} edges need one weight each, not shape {np.shape(weights)}")
+    _require_csr(P, weights)
+    if not P.has_canonical_format:  # SciPy may sort it at any time, which would renumber the edges
+        raise InputError(
+            "P's entries are unsorted or repeated, so its edges have no fixed order; "
+            "call P.sum_duplicates() before making any array on its edges"
+        )
     _require_rows(one_for_each, P.nnz)
     return row_of_entries(P), P.indices
 
@@ -73,6 +141,13 @@ def as_nodes(nodes: ArrayLike, n: int, *, one_for_each: Dense | None = None) -> 
         raise InputError(f"an edge names node {outside[0]}, but the nodes are 0 to {n - 1}")
     _require_rows(one_for_each, len(vector))
     return vector.astype(np.intp, copy=False)
+
+
+def _require_csr(P: Sparse, weights: Dense | None) -> None:
+    if getattr(P, "format", None) != "csr":
+        raise InputError("P must be a sparse matrix in CSR form; pass scipy.sparse.csr_array(P)")
+    if weights is not None and np.shape(weights) != (P.nnz,):
+        raise InputError(f"{P.nnz} edges need one weight each, not shape {np.shape(weights)}")
 
 
 def _require_rows(values: Dense | None, m: int) -> None:

@@ -15,9 +15,22 @@ from minignn.adjacency import as_adjacency
 from minignn.adjacency import from_edges as from_edges  # "as" offers it from here too
 from minignn.adjacency import symmetrise as symmetrise
 from minignn.arrays import Dense, Indices, Sparse
-from minignn.entries import number_edges, scale_entries, select_entries
+from minignn.entries import (
+    as_floats,
+    as_selection,
+    as_sparse,
+    number_edges,
+    scale_entries,
+    select_entries,
+)
 from minignn.entries import with_entries as with_entries
-from minignn.errors import InputError
+from minignn.errors import (
+    InputError,
+    require_count,
+    require_generator,
+    require_shapes,
+    require_share,
+)
 
 
 def propagation_matrix(A: Any) -> Sparse:
@@ -38,24 +51,30 @@ def add_loops(A: Any) -> Sparse:
 
 def normalise(A: Sparse) -> Sparse:
     """D^-1/2 A D^-1/2, where D holds the row sums. A node of degree 0 gets zeros."""
+    A = as_sparse(A)
+    require_shapes("nn", A=A)
     scale = np.sqrt(inverse(A.sum(axis=1)))  # (n,)
     return scale_entries(A, rows=scale, columns=scale)
 
 
 def normalise_rows(A: Sparse) -> Sparse:
     """D^-1 A: each row sums to 1, or is empty."""
+    A = as_sparse(A)
     return scale_entries(A, rows=inverse(A.sum(axis=1)))
 
 
 def inverse(degrees: Dense) -> Dense:
     """1 / d for each degree d, and 0 for a node of degree 0."""
+    degrees = as_floats(degrees)
+    if degrees.min(initial=0) < 0:
+        raise InputError("a node's degree is negative; use weights that are 0 or more")
     return np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0)
 
 
 def drop_edges(A: Any, rate: float, rng: np.random.Generator) -> Sparse:
     """DropEdge: remove a share `rate` of the edges, both directions of an edge together."""
-    if not 0 <= rate <= 1:
-        raise InputError(f"the DropEdge rate must be from 0 to 1, not {rate}")
+    require_share("the DropEdge rate", rate)
+    require_generator(rng)
     A = as_adjacency(A)
     edge_of_entry, m = number_edges(A)  # the entries (i, j) and (j, i) are one of the m edges
     # Round up or down at random, so that the share dropped is `rate` on average on any graph.
@@ -66,12 +85,14 @@ def drop_edges(A: Any, rate: float, rng: np.random.Generator) -> Sparse:
 
 def within_hops(A: Sparse, nodes: ArrayLike, hops: int) -> Indices:
     """The sorted nodes that `nodes` gather from in at most `hops` steps, themselves included."""
+    A = as_sparse(A)
+    require_count("hops", hops, least=0)
     seen = np.zeros(A.shape[0], dtype=bool)
-    frontier = np.asarray(nodes)
+    frontier = as_selection(nodes, A.shape[0])
     seen[frontier] = True
     for _ in range(hops):
         before = seen.copy()
-        _, neighbours = A[frontier].tocoo().coords
+        _, neighbours = A[frontier].nonzero()
         seen[neighbours] = True
         frontier = np.flatnonzero(seen & ~before)
         if not frontier.size:
@@ -81,4 +102,5 @@ def within_hops(A: Sparse, nodes: ArrayLike, hops: int) -> Indices:
 
 def is_symmetric(A: Sparse) -> bool:
     """Whether every edge has a reverse edge of the same weight."""
-    return bool((A != A.T).nnz == 0)
+    A = as_sparse(A)
+    return A.shape[0] == A.shape[1] and bool((A != A.T).nnz == 0)

@@ -4,27 +4,30 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense
 from minignn.engine.fast import positive_part
+from minignn.entries import as_floats
 from minignn.errors import InputError
 
 
 def identity(Z: Dense) -> tuple[Dense, Backward]:
     """H = Z: no activation, as on a last layer."""
-    return Z, lambda dH: dH
+    return as_floats(Z), lambda dH: as_floats(dH)
 
 
 def relu(Z: Dense) -> tuple[Dense, Backward]:
     """H = max(Z, 0)."""
+    Z = as_floats(Z)
     active = Z > 0
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH ⊙ [Z > 0]"""
-        return dH * active
+        return as_floats(dH) * active
 
     return positive_part(Z), backward
 
 
 def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
     """H = Z where Z > 0, and slope Z elsewhere."""
+    Z = as_floats(Z)
     slopes = slope + (1 - slope) * (Z > 0).astype(Z.dtype)
 
     def backward(dH: Dense) -> Dense:
@@ -36,6 +39,7 @@ def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
 
 def elu(Z: Dense) -> tuple[Dense, Backward]:
     """H = Z where Z > 0, and exp(Z) - 1 elsewhere."""
+    Z = as_floats(Z)
     below = np.minimum(Z, 0)
     slopes = np.exp(below)  # 1 where Z > 0, and exp(Z) elsewhere
 
@@ -48,6 +52,7 @@ def elu(Z: Dense) -> tuple[Dense, Backward]:
 
 def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
     """H = 1 / (1 + exp(-Z))."""
+    Z = as_floats(Z)
     H = 0.5 + 0.5 * np.tanh(0.5 * Z)  # the same function, and it cannot overflow
 
     def backward(dH: Dense) -> Dense:
@@ -59,6 +64,7 @@ def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
 
 def tanh(Z: Dense) -> tuple[Dense, Backward]:
     """H = tanh(Z)."""
+    Z = as_floats(Z)
     H = np.tanh(Z)
 
     def backward(dH: Dense) -> Dense:
@@ -73,14 +79,15 @@ def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
 
     theta >= 0 is one number, or one for each column of Z.
     """
+    Z = as_floats(Z)
     threshold = np.asarray(theta, dtype=Z.dtype)
-    if threshold.size > 1 and threshold.shape not in (Z.shape[-1:], (1, Z.shape[-1])):
+    if threshold.size > 1 and threshold.shape not in (Z.shape[-1:], (1, *Z.shape[-1:])):
         raise InputError("theta must be one number, or one for each column")
     H = np.sign(Z) * positive_part(np.abs(Z) - threshold)
 
     def backward(dH: Dense) -> tuple[Dense, Dense]:
         """dZ = dH ⊙ [|Z| > theta]; dtheta = -Σ dH ⊙ sign(H)"""
-        dZ = dH * (H != 0)
+        dZ = as_floats(dH) * (H != 0)
         # Raising theta moves every non-zero entry towards zero. Entries that share it add up.
         dtheta = -(dH * np.sign(H)).reshape(-1, threshold.size).sum(axis=0)
         return dZ, dtheta.reshape(threshold.shape)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from minignn.arrays import Params
+from minignn.entries import as_floats
+from minignn.errors import require_shapes
 
 
 class Adam:
@@ -21,6 +23,7 @@ class Adam:
     ) -> None:
         self.lr, self.betas, self.eps = float(lr), betas, eps
         self.decay = {name: float(decay(name)) for name in params}
+        params = {name: as_floats(W) for name, W in params.items()}
         self.m = {name: np.zeros_like(W) for name, W in params.items()}  # the running mean of g
         self.v = {name: np.zeros_like(W) for name, W in params.items()}  # the running mean of g²
         self.t = 0
@@ -30,8 +33,10 @@ class Adam:
         beta1, beta2 = self.betas
         self.t += 1
         stepped = {}
-        for name, W in params.items():
-            g = grads[name] + self.decay[name] * W
+        for name in params:
+            W, dW = as_floats(params[name], grads[name])
+            require_shapes("*, *", W=W, dW=dW)
+            g = dW + self.decay[name] * W
             self.m[name] = beta1 * self.m[name] + (1 - beta1) * g
             self.v[name] = beta2 * self.v[name] + (1 - beta2) * g**2
             # Both means started at zero, which makes them too small in the first steps.

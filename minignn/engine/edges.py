@@ -1,7 +1,8 @@
 """Ops on edges. An array on the edges has one row for each of the m edges.
 
 With a matrix P, the edges are its stored entries, row after row. The entry (i, j) carries a
-message from node j, the sender, to node i, the receiver. P's own values play no part.
+message from node j, the sender, to node i, the receiver. P's own values play no part, and
+its entries must be sorted, with none repeated.
 `as_nodes` and `ends_of_edges` give the edges' nodes, and refuse an array of another length.
 """
 
@@ -10,28 +11,32 @@ from numpy.typing import ArrayLike
 
 from minignn.arrays import Backward, Dense, Sparse
 from minignn.engine.fast import add_rows, dot_rows, largest_in_row, rows_at
-from minignn.entries import as_nodes, ends_of_edges, with_entries
+from minignn.entries import as_floats, as_nodes, ends_of_edges, with_entries
+from minignn.errors import require_shapes
 from minignn.graph import inverse
 
 
 def gather(H: Dense, *, senders: ArrayLike) -> tuple[Dense, Backward]:
     """M_e = H_j, where node j sends along edge e."""
+    H = as_floats(H)
     n = len(H)
     senders = as_nodes(senders, n)  # (m,)
 
     def backward(dM: Dense) -> Dense:
         """dH_j = Σ dM_e over the edges e that node j sends along"""
-        return add_rows(dM, into=senders, n=n)  # a row that was copied adds up its gradients
+        return add_rows(as_floats(dM), into=senders, n=n)  # a copied row adds up its gradients
 
     return rows_at(H, senders), backward
 
 
 def scatter_add(M: Dense, *, receivers: ArrayLike, n: int) -> tuple[Dense, Backward]:
     """Z_i = Σ M_e over the edges e that node i receives along."""
+    M = as_floats(M)
     receivers = as_nodes(receivers, n, one_for_each=M)  # (m,)
 
     def backward(dZ: Dense) -> Dense:
         """dM_e = dZ_i, where node i receives along edge e"""
+        dZ = as_floats(dZ)
         return rows_at(dZ, receivers)  # a gather: each of these two ops is the other's transpose
 
     return add_rows(M, into=receivers, n=n), backward
@@ -39,11 +44,14 @@ def scatter_add(M: Dense, *, receivers: ArrayLike, n: int) -> tuple[Dense, Backw
 
 def propagate_edges(w: Dense, H: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """Z_i = Σ_j w_ij H_j: propagation, with a gradient for each edge's weight too."""
+    w, H = as_floats(w, H)
     i, j = ends_of_edges(P, weights=w)
+    require_shapes("mn, nd", P=P, H=H)
     P_w = with_entries(P, w)  # (n, n)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
         """dw_ij = dZ_i · H_j; dH_j = Σ_i w_ij dZ_i"""
+        dZ = as_floats(dZ)
         dw = dot_rows(dZ, H, i=i, j=j)  # (m,): the entries of dZ Hᵀ that lie on edges
         dH = P_w.T @ dZ  # (n, d)
         return dw, dH
@@ -53,8 +61,10 @@ def propagate_edges(w: Dense, H: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 
 def normalise_edges(w: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """p_ij = w_ij / sqrt(d_i d_j), where d_i = Σ_j w_ij. A node of degree 0 gets zeros."""
-    n = P.shape[0]
+    w = as_floats(w)
     i, j = ends_of_edges(P, weights=w)
+    require_shapes("nn", P=P)
+    n = P.shape[0]
     inverse_d = inverse(add_rows(w, into=i, n=n))  # (n,)
     scale = np.sqrt(inverse_d[i]) * np.sqrt(inverse_d[j])  # (m,)
     p = scale * w
@@ -71,12 +81,14 @@ def normalise_edges(w: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """A_ij = exp(E_ij) / Σ_k exp(E_ik): a softmax over the edges into each node.
 
-    E has one score for each edge, or a column of them for each head.
+    E has one score for each edge, or a column of them for each head. A score of -inf switches
+    its edge off, and a node with all its edges off gets zeros.
     """
-    n = P.shape[0]
+    E = as_floats(E)
     i, _ = ends_of_edges(P, one_for_each=E)
+    n = P.shape[0]
     powers = np.exp(E - largest_in_row(E, P))  # the same shares, and exp cannot overflow
-    totals = add_rows(powers, into=i, n=n)
+    totals = np.maximum(add_rows(powers, into=i, n=n), 1)  # 1 or more, unless all edges are off
     A = powers / rows_at(totals, i)
 
     def backward(dA: Dense) -> Dense:

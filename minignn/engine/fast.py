@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense, Indices, Sparse
+from minignn.errors import require_generator
 
 
 def positive_part(Z: Dense) -> Dense:
@@ -47,15 +48,20 @@ def dot_rows(U: Dense, V: Dense, *, i: Indices, j: Indices) -> Dense:
 
 
 def largest_in_row(E: Dense, P: Sparse) -> Dense:
-    """For each stored entry of P, the largest value that E gives to any entry of its row."""
+    """For each stored entry of P, the largest value that E gives to any entry of its row.
+
+    In the place of -inf it is the lowest finite number, so that it can be subtracted.
+    """
     counts = np.diff(P.indptr)
     has_entries = counts > 0
     largest = np.maximum.reduceat(E, P.indptr[:-1][has_entries])
+    largest = np.maximum(largest, np.finfo(E.dtype).min)
     return largest.repeat(counts[has_entries], axis=0)
 
 
 def keep_mask(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> "Dense | Bits":
     """rng.random(shape) >= rate, with the rate rounded to a multiple of 1 / 65,536."""
+    require_generator(rng)
     size = math.prod(shape)
     words = rng.integers(2**64, size=(size + 3) // 4, dtype=np.uint64)
     draws = words.view(np.uint16)[:size]  # each 64-bit word gives four 16-bit draws

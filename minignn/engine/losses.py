@@ -5,11 +5,14 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Indices
 from minignn.engine.activations import sigmoid
 from minignn.engine.fast import row_maxima
-from minignn.errors import InputError
+from minignn.entries import as_floats, as_selection
+from minignn.errors import InputError, require_shapes
 
 
 def softmax(Z: Dense) -> Dense:
     """Each row of logits as probabilities. It returns no `backward`: the loss's covers it."""
+    Z = as_floats(Z)
+    require_shapes("nk", Z=Z)
     return np.exp(_log_softmax(Z))
 
 
@@ -22,9 +25,12 @@ def softmax_cross_entropy(
     logits: Dense, *, labels: Indices, nodes: Indices
 ) -> tuple[Dense, Backward]:
     """loss = the mean over the m `nodes` of -log softmax(logits)[label], for (n,) labels."""
+    logits, labels = as_floats(logits), np.asarray(labels)
+    require_shapes("nk, n", logits=logits, labels=labels)
+    nodes, y = _labelled(nodes, labels, largest=logits.shape[1] - 1)
     log_p = _log_softmax(logits[nodes])  # (m, k)
     m = len(log_p)
-    true_class = np.arange(m), _labels_of(nodes, labels)  # one entry of each row
+    true_class = np.arange(m), _as_classes(y)  # one entry of each row
 
     def backward(dloss: float = 1.0) -> Dense:
         """dlogits = (softmax(logits) - one-hot labels) / m on the `nodes`, and 0 elsewhere"""
@@ -39,7 +45,10 @@ def softmax_cross_entropy(
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
     """loss = mean(-y log p - (1 - y) log(1 - p)), with p = sigmoid(logits) and (n, k) labels y."""
-    Z, Y = logits[nodes], _labels_of(nodes, labels).astype(logits.dtype)  # (m, k)
+    logits, labels = as_floats(logits), np.asarray(labels)
+    require_shapes("n*, n*", logits=logits, labels=labels)
+    nodes, Y = _labelled(nodes, labels, largest=1)
+    Z, Y = logits[nodes], Y.astype(logits.dtype)  # (m, k)
     softplus = np.maximum(Z, 0) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), without overflow
 
     def backward(dloss: float = 1.0) -> Dense:
@@ -52,9 +61,18 @@ def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tup
     return (softplus - Y * Z).mean(), backward
 
 
-def _labels_of(nodes: Indices, labels: Dense) -> Dense:
+def _labelled(nodes: Indices, labels: Dense, *, largest: int) -> tuple[Indices, Dense]:
+    """The numbers of the `nodes`, and their labels, which must be from 0 to `largest`."""
+    nodes = as_selection(nodes, len(labels))
+    if np.count_nonzero(np.bincount(nodes)) < max(len(nodes), 1):  # a repeat would lose gradient
+        raise InputError("the loss needs one or more labelled nodes, each listed once")
     chosen = labels[nodes]
-    times_listed = np.bincount(np.arange(len(labels))[nodes])  # a repeat would lose gradient
-    if chosen.min() < 0 or times_listed.max() > 1:
-        raise InputError("the loss needs nodes that are labelled, each listed once")
-    return chosen
+    if chosen.dtype.kind not in "biuf" or not 0 <= chosen.min() <= chosen.max() <= largest:
+        raise InputError(f"the loss needs nodes that are labelled, from 0 to {largest}")
+    return nodes, chosen
+
+
+def _as_classes(labels: Dense) -> Indices:
+    if labels.dtype.kind == "f" and (labels % 1).any():
+        raise InputError("the labels must be whole numbers, one class for each node")
+    return labels.astype(np.intp, copy=False)

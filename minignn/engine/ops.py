@@ -5,19 +5,22 @@ import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine.fast import keep_mask
-from minignn.entries import select_entries, with_entries
+from minignn.entries import as_floats, as_operator, as_sparse, select_entries, with_entries
+from minignn.errors import require_count, require_shapes, require_share
 
 
 def propagate(H: Dense, *, P: Sparse, steps: int = 1) -> tuple[Dense, Backward]:
     """Z = P^steps H: gather from the neighbours, `steps` times over."""
-    P = P.astype(H.dtype, copy=False)  # (n, n)
+    require_count("steps", steps, least=0)
+    H = as_floats(H, keep_sparse=True)
+    P = as_operator(P, H)  # (n, n)
     Z = H
     for _ in range(steps):
         Z = P @ Z  # (n, d)
 
     def backward(dZ: Dense) -> Dense:
         """dH = (Pᵀ)^steps dZ"""
-        dH = dZ
+        dH = as_floats(dZ)
         for _ in range(steps):
             dH = P.T @ dH  # (n, d): each node sends its gradient back to those it gathered from
         return dH
@@ -27,7 +30,9 @@ def propagate(H: Dense, *, P: Sparse, steps: int = 1) -> tuple[Dense, Backward]:
 
 def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
     """Z = (H + P H + ... + P^K H) / (K + 1): the average over 0 to K = `order` hops."""
-    P = P.astype(H.dtype, copy=False)
+    require_count("order", order, least=0)
+    H = as_floats(H, keep_sparse=True)
+    P = as_operator(P, H, "nn")
 
     def mean_of_powers(P: Sparse, H: Dense) -> Dense:
         total = H  # Horner's rule: H + P (H + P (H + ...))
@@ -37,6 +42,7 @@ def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
 
     def backward(dZ: Dense) -> Dense:
         """dH = (dZ + Pᵀ dZ + ... + (Pᵀ)^K dZ) / (K + 1)"""
+        dZ = as_floats(dZ)
         return mean_of_powers(P.T, dZ)  # a polynomial in P transposes to the same one in P.T
 
     return mean_of_powers(P, H), backward
@@ -49,12 +55,15 @@ def linear(
 
     Input features need no gradient, so dH is None when H is sparse or `is_data`.
     """
+    H, W, b = as_floats(H, W, b, keep_sparse=True)
+    require_shapes("nd, dk, k", H=H, W=W, b=b)
     Z = H @ W  # (n, k)
     if b is not None:
         Z += b
 
     def backward(dZ: Dense) -> tuple[Dense | None, ...]:
         """dH = dZ Wᵀ; dW = Hᵀ dZ; db = the sum of the rows of dZ"""
+        dZ = as_floats(dZ)
         dH = None if is_data or sp.issparse(H) else dZ @ W.T  # (n, d)
         dW = H.T @ dZ  # (d, k)
         if b is None:
@@ -70,8 +79,10 @@ def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
 
     Dividing by 1 - rate keeps the mean. With no `rng`, as in evaluation, Z = H.
     """
+    H = as_floats(H, keep_sparse=True)
     if rng is None or rate == 0:
-        return H, lambda dZ: dZ
+        return H, lambda dZ: as_floats(dZ)
+    require_share("rate", rate)
     scale = 1 / (1 - rate) if rate < 1 else 0.0
     if sp.issparse(H):
         return _drop_stored_entries(H, rate, scale, rng)
@@ -79,7 +90,7 @@ def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
 
     def backward(dZ: Dense) -> Dense:
         """dH = dZ ⊙ keep / (1 - rate)"""
-        return dZ * keep * scale  # the same entries are dropped on the way back
+        return as_floats(dZ) * keep * scale  # the same entries are dropped on the way back
 
     return H * keep * scale, backward
 
@@ -88,13 +99,13 @@ def _drop_stored_entries(
     H: Sparse, rate: float, scale: float, rng: np.random.Generator
 ) -> tuple[Sparse, Backward]:
     """Z = H ⊙ keep / (1 - rate), for a sparse H. Its zeros stay zero, so they need no draw."""
-    H = H.tocsr()
+    H = as_sparse(H)
     keep = np.asarray(keep_mask(H.data.shape, rate, rng))
     Z = select_entries(H, keep)
     Z.data *= scale
 
     def backward(dZ: Dense) -> Sparse:
-        return with_entries(H, dZ[H.tocoo().coords] * keep * scale)
+        return with_entries(H, as_floats(dZ)[H.tocoo().coords] * keep * scale)
 
     return Z, backward
 
@@ -103,6 +114,7 @@ def dense(
     H: Matrix, W: Dense, b: Dense | None = None, *, rate: float, rng: Rng, is_data: bool = False
 ) -> tuple[Dense, Backward]:
     """Z = dropout(H) W + b: a dense layer. `backward` returns what `linear`'s does."""
+    H, W = as_floats(H, W, keep_sparse=True)
     D, dropout_back = dropout(H, rate=rate, rng=rng)
     Z, linear_back = linear(D, W, b, is_data=is_data)
 
@@ -116,10 +128,13 @@ def dense(
 
 def initial_residual(H: Dense, H0: Dense, *, alpha: float) -> tuple[Dense, Backward]:
     """S = (1 - alpha) H + alpha H0: mix the first embedding back in."""
+    H, H0 = as_floats(H, H0)
+    require_shapes("*, *", H=H, H0=H0)
     S = (1 - alpha) * H + alpha * H0  # (n, d)
 
     def backward(dS: Dense) -> tuple[Dense, Dense]:
         """dH = (1 - alpha) dS; dH0 = alpha dS"""
+        dS = as_floats(dS)
         return (1 - alpha) * dS, alpha * dS
 
     return S, backward
@@ -127,6 +142,8 @@ def initial_residual(H: Dense, H0: Dense, *, alpha: float) -> tuple[Dense, Backw
 
 def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
     """Z = S M, with M = (1 - beta) I + beta W: weights that stay near the identity."""
+    S, W = as_floats(S, W)
+    require_shapes("nd, dd", S=S, W=W)
     M = (1 - beta) * np.eye(len(W), dtype=W.dtype) + beta * W  # (d, d)
     Z = S @ M  # (n, d)
 

@@ -7,7 +7,8 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, edge_softmax, elu, identity, leaky_relu
 from minignn.engine.fast import add_rows, dot_rows, rows_at
-from minignn.entries import block_diagonal, ends_of_edges
+from minignn.entries import as_floats, as_sparse, block_diagonal, ends_of_edges
+from minignn.errors import InputError, require_shapes
 from minignn.graph import add_loops
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
@@ -19,6 +20,7 @@ def attention(
 
     S is (n, heads · d) and a is (heads, 2 d). Node i attends to the stored entries of P's row i.
     """
+    P = as_sparse(P)
     C, score_back = score_edges(S, a, P=P)  # (m, heads)
     E, leaky_back = leaky_relu(C)
     A, softmax_back = edge_softmax(E, P=P)
@@ -40,8 +42,11 @@ def attention(
 
 def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """C_ij = u · S_i + v · S_j, for each edge and head. A head's row of a is [u, v]."""
-    n, heads = len(S), len(a)
+    S, a = as_floats(S, a)
     i, j = ends_of_edges(P)
+    require_shapes("nn, nk, h_", P=P, S=S, a=a)
+    n, heads = len(S), len(a)
+    _require_heads(S, heads, width=a.shape[1] / 2)
     by_head = S.reshape(n, heads, -1).swapaxes(0, 1)  # (heads, n, d)
     uv = a.reshape(heads, 2, -1)  # (heads, 2, d)
     # Each node has a score as a receiver and one as a sender, so no edge needs a product.
@@ -50,6 +55,7 @@ def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 
     def backward(dC: Dense) -> tuple[Dense, Dense]:
         """dS_k = (Σ_j dC_kj) u + (Σ_i dC_ik) v; da = [Σ_ij dC_ij S_i, Σ_ij dC_ij S_j]"""
+        dC = as_floats(dC)
         dscores = np.stack([add_rows(dC, into=i, n=n), add_rows(dC, into=j, n=n)])  # (2, n, heads)
         dscores = dscores.T.copy()  # (heads, n, 2)
         dS = (dscores @ uv).swapaxes(0, 1).reshape(S.shape)
@@ -61,8 +67,11 @@ def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 
 def attend(A: Dense, S: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """Z_i = Σ_j A_ij S_j, in each head: `propagate_edges`, with a column of weights for each."""
-    n, heads = len(S), A.shape[1]
+    A, S = as_floats(A, S)
     i, j = ends_of_edges(P, one_for_each=A)
+    require_shapes("nn, mh, nk", P=P, A=A, S=S)
+    n, heads = len(S), A.shape[1]
+    _require_heads(S, heads, width=S.shape[1] // heads)
     operators = block_diagonal(P, A)  # (heads · n, heads · n): a copy of the graph for each head
 
     def in_each_head(M: Sparse, H: Dense) -> Dense:
@@ -73,11 +82,20 @@ def attend(A: Dense, S: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
         """dA_ij = dZ_i · S_j; dS_j = Σ_i A_ij dZ_i"""
+        dZ = as_floats(dZ)
         dA = dot_rows(dZ.reshape(n, heads, -1), S.reshape(n, heads, -1), i=i, j=j)  # (m, heads)
         dS = in_each_head(operators.T, dZ)
         return dA, dS
 
     return Z, backward
+
+
+def _require_heads(S: Dense, heads: int, width: float) -> None:
+    if heads * width != S.shape[1] or width % 1:
+        raise InputError(
+            f"S's {S.shape[1]} columns are not {heads} heads of width {width:g}; "
+            "S must be (n, heads · d), and a must be (heads, 2 d)"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

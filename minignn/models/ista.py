@@ -4,6 +4,7 @@ The LASSO seeks a sparse x that minimises ½ ‖B x - y‖² + lam ‖x‖₁. S
 B is (m, d), Y is (n, m) and X is (n, d). A single signal may be a vector.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,23 +13,31 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Params, Sparse
 from minignn.engine import Adam, linear, relu, soft_threshold
-from minignn.errors import InputError, require_count
+from minignn.entries import as_floats, as_operator
+from minignn.errors import Diverged, InputError, require_count, require_shapes
 from minignn.models.base import Watch, ignore
 from minignn.models.gcnii import gcnii_convolution
 
 
 def lasso_objective(X: Dense, Y: Dense, *, B: Dense, lam: float) -> Dense:
     """½ ‖B x - y‖² + lam ‖x‖₁, for each signal."""
+    X, Y, B = as_floats(X, Y, B)
+    require_shapes("*d, *m, md", X=X, Y=Y, B=B)
     return 0.5 * ((X @ B.T - Y) ** 2).sum(axis=-1) + lam * np.abs(X).sum(axis=-1)
 
 
 def safe_step(B: Dense) -> float:
     """1 / ‖B‖₂², a step size at which ISTA never climbs."""
+    B = as_floats(B)
+    if B.ndim != 2 or not B.any() or not np.isfinite(B).all():
+        raise InputError("B must be an (m, d) matrix of finite numbers that are not all 0")
     return 1 / float(np.linalg.norm(B, 2)) ** 2
 
 
 def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense:
     """X ← soft_threshold(X - step (X Bᵀ - Y) B, step lam): go downhill, and then shrink."""
+    X, Y, B = as_floats(X, Y, B)
+    require_shapes("*d, *m, md", X=X, Y=Y, B=B)
     error = X @ B.T - Y  # (n, m)
     gradient = error @ B  # (n, d): that of ½ ‖B x - y‖²
     Z = X - step * gradient
@@ -38,6 +47,7 @@ def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense
 
 def ista_iterates(Y: Dense, *, B: Dense, lam: float, step: float | None = None) -> Iterator[Dense]:
     """The endless sequence X_1, X_2, ... from X_0 = 0."""
+    Y, B = _as_problem(Y, B, lam)
     step = safe_step(B) if step is None else step
     X = np.zeros_like(Y @ B)
     while True:
@@ -45,15 +55,49 @@ def ista_iterates(Y: Dense, *, B: Dense, lam: float, step: float | None = None) 
         yield X
 
 
+def fista_iterates(Y: Dense, *, B: Dense, lam: float, step: float | None = None) -> Iterator[Dense]:
+    """X_1, X_2, ... from X_0 = 0, with momentum: FISTA (Beck and Teboulle 2009).
+
+    Each step is ISTA's, taken from a point Z that lies past X in the direction of its last move.
+    The objective's excess over its least value is then bounded by a multiple of 1 / k², where
+    ISTA has 1 / k. It may rise on the way. The step must be at most `safe_step(B)`.
+    """
+    Y, B = _as_problem(Y, B, lam)
+    step = safe_step(B) if step is None else step
+    X = Z = np.zeros_like(Y @ B)
+    t = 1.0
+    while True:
+        X_next = ista_step(Z, Y, B=B, lam=lam, step=step)
+        t_next = (1 + math.sqrt(1 + 4 * t**2)) / 2
+        Z = X_next + (t - 1) / t_next * (X_next - X)
+        X, t = X_next, t_next
+        yield X
+
+
 def ista(Y: Dense, *, B: Dense, lam: float, tol: float = 1e-9, max_steps: int = 1_000_000) -> Dense:
-    """Solve the LASSO, until no entry moves by more than `tol` times the step size."""
+    """Solve the LASSO, until the objective's slope in each x_j is at most `tol` ‖B_j‖ ‖y‖.
+
+    ‖B_j‖ ‖y‖ is the most that the squared error's slope can be at x = 0, so `tol` has no units.
+    """
+    Y, B = _as_problem(Y, B, lam)
+    dtype = np.result_type(Y, B)
+    Y, B = Y.astype(np.float64), B.astype(np.float64)  # float32 could not reach `tol`
+    flat = tol * np.linalg.norm(B, axis=0) * np.linalg.norm(Y, axis=-1, keepdims=True)  # (n, d)
     step, previous = safe_step(B), np.array(np.inf)
-    Y, B = np.asarray(Y, np.float64), np.asarray(B, np.float64)
     for X in islice(ista_iterates(Y, B=B, lam=lam, step=step), max_steps):
-        if np.abs(X - previous).max() <= tol * step:
-            return X
+        if (np.abs(X - previous) <= step * flat).all():  # each entry moves by step times its slope
+            return X.astype(dtype)
         previous = X
-    raise InputError(f"ISTA did not converge in {max_steps} steps; raise max_steps or tol")
+    raise Diverged(f"ISTA did not converge in {max_steps} steps; raise max_steps or tol")
+
+
+def _as_problem(Y: Dense, B: Dense, lam: float) -> tuple[Dense, Dense]:
+    """Y and B as floats, if they and `lam` state a LASSO."""
+    Y, B = as_floats(Y, B)
+    require_shapes("*m, md", Y=Y, B=B)
+    if not (lam >= 0 and np.isfinite(Y).all()):
+        raise InputError("the LASSO needs a lam of 0 or more, and finite numbers in Y")
+    return Y, B
 
 
 def graph_lasso_objective(
@@ -65,6 +109,9 @@ def graph_lasso_objective(
     symmetric and (1 - alpha) ‖M‖₂ < 1, then E is a LASSO in the entries of H, and
     `graph_lasso_step` never raises it.
     """
+    H, H0, M = as_floats(H, H0, M)
+    P = as_operator(P, H, "nn")
+    require_shapes("nd, nd, dd", H=H, H0=H0, M=M)
     agreement = (1 - alpha) * np.vdot(H, P @ H @ M) / 2 + alpha * np.vdot(H, H0 @ M)
     return float(np.vdot(H, H) / 2 - agreement + theta * np.abs(H).sum())
 
@@ -93,6 +140,7 @@ def graph_lasso_iterates(
     H0: Dense, M: Dense, *, P: Sparse, alpha: float, theta: float, non_negative: bool = False
 ) -> Iterator[Dense]:
     """The endless sequence of layers H_1, H_2, ..., from H = 0."""
+    H0, M = as_floats(H0, M)
     H = np.zeros_like(H0)
     while True:
         H = graph_lasso_step(H, H0, M, P=P, alpha=alpha, theta=theta, non_negative=non_negative)
@@ -110,6 +158,9 @@ class LISTA:
 
     def init(self, B: Dense, lam: float) -> Params:
         """The parameters at which LISTA is ISTA. Learning log θ keeps θ positive."""
+        if not lam > 0:
+            raise InputError(f"LISTA learns log θ, so lam must be above 0, not {lam}")
+        B = as_floats(B)
         step = safe_step(B)
         return {
             "W": np.eye(B.shape[1], dtype=B.dtype) - step * B.T @ B,  # (d, d)
@@ -119,18 +170,19 @@ class LISTA:
 
     def forward(self, params: Params, Y: Dense, *, watch: Watch = ignore) -> tuple[Dense, Backward]:
         """The (n, d) estimates of (n, m) measurements, and their backward pass."""
-        theta = np.exp(params["log_theta"])
+        W, log_theta = as_floats(params["W"], params["log_theta"])
+        theta = np.exp(log_theta)
         H0, input_back = linear(Y, params["V"], is_data=True)
         X, backs = np.zeros_like(H0), {}
         for t in range(self.steps):
-            XW, linear_back = linear(X, params["W"])
+            XW, linear_back = linear(X, W)
             X, threshold_back = soft_threshold(XW + H0, theta[t])
             backs[t] = linear_back, threshold_back
             watch("H", t + 1, X)
 
         def backward(dX: Dense) -> Params:
             # Every step used the same W and H0, so their gradients are sums over the steps.
-            dW, dH0, dtheta = np.zeros_like(params["W"]), np.zeros_like(H0), np.zeros_like(theta)
+            dW, dH0, dtheta = np.zeros_like(W), np.zeros_like(H0), np.zeros_like(theta)
             for t, (linear_back, threshold_back) in reversed(backs.items()):
                 watch("dH", t + 1, dX)
                 dZ, dtheta[t] = threshold_back(dX)
@@ -154,6 +206,8 @@ class LISTA:
         lr: float = 3e-3,
     ) -> Params:
         """Lower the mean squared error to the true signals X, by Adam on random batches."""
+        Y, X = as_floats(Y, X)
+        require_shapes("nm, nd", Y=Y, X=X)
         adam = Adam(params, lr=lr)
         for _ in range(updates):
             rows = rng.integers(len(Y), size=batch)

@@ -48,6 +48,48 @@ def test_the_solution_meets_the_optimality_conditions():
         ista.ista(Y, B=B, lam=LAM, max_steps=3)
 
 
+def test_fista_and_ista_by_hand():
+    def second_entries(iterates):
+        return [X[1] for X in islice(iterates([2, 0.2], B=np.diag([1, 0.2]), lam=0.01), 4)]
+
+    fast, plain = second_entries(ista.fista_iterates), second_entries(ista.ista_iterates)
+    assert_allclose(fast, [0.03, 0.0588, 0.094238, 0.135235], atol=1e-6)
+    assert_allclose(plain, [0.03, 0.0588, 0.086448, 0.11299], atol=1e-6)
+
+
+def excess_over_fistas_bound(iterates, seed, lam, smallest):
+    """(F(X_k) - F(x)) / (2 ‖B‖₂² ‖x‖² / (k + 1)²) at its worst, where x is known to be optimal."""
+    rng = np.random.default_rng(seed)
+    U, V = (np.linalg.qr(rng.standard_normal((6, 6)))[0] for _ in range(2))
+    B, x = U * np.geomspace(1, smallest, 6) @ V, rng.standard_normal(6) * (np.arange(6) < 4)
+    y = B @ x + lam * np.linalg.solve(B.T, np.sign(x))  # so Bᵀ (y - B x) = lam sign(x)
+    X = np.array(list(islice(iterates(y, B=B, lam=lam), 200)))
+    values = ista.lasso_objective(np.vstack([x, X]), np.tile(y, (201, 1)), B=B, lam=lam)
+    return ((values[1:] - values[0]) * np.arange(2, 202) ** 2 / (2 * x @ x)).max()
+
+
+@given(seeds, st.floats(0, 0.3), st.floats(0.01, 1))
+def test_fista_keeps_to_its_rate(seed, lam, smallest):
+    assert excess_over_fistas_bound(ista.fista_iterates, seed, lam, smallest) <= 1
+
+
+def test_ista_does_not_keep_to_fistas_rate():
+    assert excess_over_fistas_bound(ista.ista_iterates, 0, 1e-4, 0.01) > 1
+
+
+@pytest.mark.parametrize("units", [1, 1e-4, 1e6])
+def test_the_solution_is_the_same_in_any_units(units):
+    B, y = np.diag([1, 0.2]), np.array([2, 0.2])
+    assert_allclose(ista.ista(units * y, B=units * B, lam=0.01 * units**2), [1.99, 0.75], 1e-7)
+
+
+def test_a_faint_column_or_signal_is_solved_too_or_refused():
+    B, Y = np.diag([1, 0.2]), np.array([[2e9, 0], [2, 0.2]])
+    assert_allclose(ista.ista(Y, B=B, lam=0.01)[1], [1.99, 0.75], 1e-7)
+    with pytest.raises(InputError, match="converge"):  # x_2 = 1 is 10^10 steps away
+        ista.ista([1, 1e-5], B=np.diag([1, 1e-5]), lam=0, max_steps=100)
+
+
 @given(seeds, st.integers(1, 4))
 def test_lista_gradients(seed, steps):
     B, _, Y = problem(seed, 3)

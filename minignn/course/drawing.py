@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from minignn import graph, plots
 from minignn.analysis.layout import layout
@@ -21,7 +22,12 @@ LARGEST_GRAPH = 500  # nodes
 
 
 def start_lesson() -> None:
-    """Print four decimals, draw in the course's colours, and let any terminal take Greek."""
+    """Print four decimals, draw in the course's colours, and let any terminal take Greek.
+
+    Matrix products get one thread from here on. A lesson's are so small that more threads only
+    wait for each other, and they wait longest when another program is using a core.
+    """
+    threadpool_limits(1, user_api="blas")
     np.set_printoptions(precision=4, suppress=True, linewidth=100)
     plt.rc("axes", prop_cycle=plt.cycler(color=plots.PALETTE), labelsize=13, titlesize=13)
     plt.rc("legend", fontsize=11, edgecolor="none")
@@ -78,9 +84,11 @@ def draw(
         panel.text(x[i], y[i], name, ha="center", va="center", size=min(radius, 11), color=ink)
         if signal is not None and n <= 12:
             below: Any = {"xytext": (0, -radius - 12), "textcoords": "offset points"}
-            panel.annotate(short(values[i], 3), points[i], ha="center", **below)
+            over_edges = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+            panel.annotate(short(values[i], 3), points[i], ha="center", bbox=over_edges, **below)
 
     margin = (0.2 if n <= 12 else 0.04) * (np.ptp(points, axis=0).max() or 1.0)
+    margin *= 0.4 if is_flat and n > 4 else 1  # a long path needs the width for its values
     panel.update_datalim([points.min(axis=0) - margin, points.max(axis=0) + margin])
     panel.set_aspect("equal", adjustable="datalim")
     panel.set_title(title)
@@ -91,7 +99,17 @@ def draw(
 
 def _layout(A: Sparse) -> Dense:
     """(n, 2) points, with node 0 at the lower left. A path lies along a line."""
-    points, neighbours = layout(A), (A + A.T > 0).sum(axis=1)
+    points, neighbours = _apart(layout(A)), (A + A.T > 0).sum(axis=1)
     if neighbours.max() <= 2 and neighbours.sum() == 2 * (len(points) - 1):
         points[:, 1] *= connected_components(A, directed=False)[0] > 1
     return np.where(points[0] > points[-1], -1, 1) * points
+
+
+def _apart(points: Dense, least: float = 0.55) -> Dense:
+    """Push apart the points that are nearer than `least` hops, so that no node hides another."""
+    for _ in range(20):
+        offsets = points[:, None] - points  # (n, n, 2)
+        distances = np.linalg.norm(offsets, axis=2, keepdims=True).clip(min=1e-9)
+        overlaps = (least - distances).clip(min=0)
+        points = points + np.sum(overlaps * offsets / distances, axis=1) / 4
+    return points

@@ -71,6 +71,13 @@ def shrink(png: str) -> str:
     return base64.b64encode(smaller.getvalue()).decode()
 
 
+def hide_the_bug(cell: nbformat.NotebookNode) -> None:
+    """The report on a debug exercise names its bug, so the notebook keeps only its first line."""
+    verdict = cell.outputs[0].data["text/plain"].partition("\n")[0]
+    text = f"{verdict}\nLook for the bug first. Running this cell shows the checker's hint."
+    cell.outputs = [nbformat.v4.new_output("display_data", {"text/plain": text})]
+
+
 def build(lesson: Path, destination: Path) -> None:
     notebook = read_lesson(lesson)
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
@@ -79,7 +86,10 @@ def build(lesson: Path, destination: Path) -> None:
     with TemporaryDirectory() as empty:  # a notebook must need no file beside it
         client.execute(cwd=empty, env=environment)
     notebook.metadata = nbformat.from_dict(METADATA)  # without this machine's versions
+    with_bugs = {one.cell for one in catalogue().values() if one.name.startswith("debug_")}
     for cell in notebook.cells:
+        if cell.source in with_bugs:
+            hide_the_bug(cell)
         if cell.cell_type == "code":
             # Standard error holds only progress bars and warnings, which name local paths.
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

@@ -122,8 +122,13 @@ def test_the_lesson_runs_alone_on_a_windows_stream_and_leaves_nothing(lesson, tm
 
 
 @pytest.mark.slow
-def test_building_twice_gives_the_same_bytes(tmp_path):
+def test_a_build_gives_the_same_bytes_twice_and_gives_no_bug_away(tmp_path):
     for name in "ab":
         build_notebooks.build(LESSONS[2], tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert b"image/png" in (tmp_path / "a").read_bytes()
+    built = nbformat.read(tmp_path / "a", 4)
+    (cell,) = [cell for cell in built.cells if cell.source == EXERCISES["debug_clip"].cell]
+    (output,) = cell.outputs
+    verdict, advice = output.data["text/plain"].splitlines()
+    assert verdict == "debug_clip: wrong" and advice.startswith("Look for the bug first")

@@ -10,7 +10,6 @@ import torch
 import torch.nn.functional as F
 
 from minignn.models import name_of
-from minignn.models.implicit import tolerance
 
 
 class Csr:
@@ -272,7 +271,7 @@ class TorchPeer(torch.nn.Module):
         H0, V = self.dense(None, "W_in", "b_in").relu_(), self.w["V"]
         I = torch.eye(self.m.hidden, dtype=self.dtype)
         M = I.lerp(V / (1 + V.square().sum()).sqrt(), self.m.beta)
-        tol = tolerance(H0.detach().numpy())
+        tol = 1e-3 if self.dtype == torch.float32 else 1e-12
 
         def layer(H):
             return (P(H).lerp(H0, self.m.alpha) @ M).relu_()
@@ -291,7 +290,7 @@ class TorchPeer(torch.nn.Module):
 
 
 def iterate(f, H, tol):
-    """With minignn's rule for stopping."""
+    """The plain iteration, until the changes that are still to come add up to about `tol`."""
     last_change = np.inf
     while True:
         H, previous = f(H), H

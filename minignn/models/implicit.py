@@ -8,11 +8,12 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, fan_in_uniform, fixed_point, relu
+from minignn.entries import as_floats
 from minignn.errors import InputError
 from minignn.models.base import Base, Shapes, Watch, ignore
 from minignn.models.gcnii import gcnii_convolution
 
-LEAST_ALPHA = 0.002  # in float32, the layer is repeated up to about 7 / α times
+LEAST_ALPHA = 0.002  # rounding leaves an error of up to 1e-7 / α in float32
 
 
 def gcnii_layer(
@@ -29,11 +30,13 @@ def shrink(V: Dense) -> tuple[Dense, Backward]:
 
     ‖V‖² is the sum of the squared entries, which is at least the largest squared singular value.
     """
+    V = as_floats(V)
     r = math.sqrt(1 + np.vdot(V, V))
     W = V / r
 
     def backward(dW: Dense) -> Dense:
         """dV = (dW - ⟨dW, W⟩ W) / r"""
+        dW = as_floats(dW)
         return (dW - np.vdot(dW, W) * W) / r  # V enters W directly, and through r
 
     return W, backward
@@ -53,6 +56,7 @@ class Implicit(Base):
     hidden: int = 64
     alpha: float = 0.1
     beta: float = 0.02
+    tol: float | None = None  # the relative error in H; by default, that of `fixed_point`
     dropout: float = 0.6  # before the two dense layers; inside the loop, H would never settle
     epochs: int = 1000
 
@@ -60,6 +64,8 @@ class Implicit(Base):
         super().__post_init__()
         if self.alpha < LEAST_ALPHA:
             raise InputError(f"the implicit model needs alpha of {LEAST_ALPHA} or more to converge")
+        if not (self.tol is None or isinstance(self.tol, float) and 0 < self.tol < 1):
+            raise InputError(f"tol must be a number between 0 and 1, not {self.tol!r}")
         if self.layers != 1:
             raise InputError("the implicit model has no depth to set; lower alpha to reach further")
 
@@ -73,7 +79,9 @@ class Implicit(Base):
 
         W, shrink_back = shrink(params["V"])
         layer = partial(gcnii_layer, P=P, alpha=self.alpha, beta=self.beta)
-        H, fixed_point_back = fixed_point(H0, W, step=layer, start=H0, tol=tolerance(H0))
+        H, fixed_point_back = fixed_point(
+            H0, W, step=layer, start=H0, tol=self.tol, contraction=1 - self.alpha
+        )
         watch("H", 1, H)
         logits, out_back = dense(H, params["W_out"], params["b_out"], rate=rate, rng=rng)
 
@@ -98,8 +106,3 @@ class Implicit(Base):
         """As in GCNII: uniform in ±1 / sqrt(fan-in)."""
         fan_in = shapes["W_in"][0] if name.endswith("_in") else self.hidden
         return fan_in_uniform(shapes[name], rng, fan_in=fan_in)
-
-
-def tolerance(H: Dense) -> float:
-    """Three digits are enough to train in float32. A gradient check, in float64, needs more."""
-    return 1e-3 if H.dtype == np.float32 else 1e-12

@@ -1,7 +1,6 @@
-"""The two backward passes that keep less: checkpoints, and the fixed point's."""
+"""Checkpoints, and how much each kind of backward pass keeps."""
 
 import tracemalloc
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,107 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
-from minignn import InputError, check_gradients, check_model, engine
+from minignn import InputError, check_model, engine
 from minignn.datasets import load
-from minignn.gradcheck.strategies import graphs, operators, rates, seeds, shapes, shares, widths
-from minignn.graph import from_edges, propagation_matrix
+from minignn.gradcheck.strategies import graphs, rates, seeds, shapes, widths
+from minignn.graph import from_edges
 from minignn.models import GCNII, CheckpointedGCNII, Implicit
-from minignn.models.implicit import gcnii_layer, shrink
-from minignn.models.ppnp import pagerank
 from tests.engine.verifying import normals, verify
-
-
-def appnp_step(H, H0, *, P, alpha):
-    return (1 - alpha) * (P @ H) + alpha * H0, lambda dZ: ((1 - alpha) * (P.T @ dZ), alpha * dZ)
-
-
-def affine(H, *, slope, shift):
-    return slope * H + shift, lambda dZ: slope * dZ
-
-
-@pytest.mark.parametrize("dtype, atol", [(np.float64, 2e-6), (np.float32, 1e-5)])
-def test_the_fixed_point_of_appnp_is_ppnp_and_so_is_its_gradient(path_graph, dtype, atol):
-    P, e0 = propagation_matrix(path_graph).astype(dtype), np.eye(3, 1, dtype=dtype)
-    step = partial(appnp_step, P=P, alpha=0.1)
-    H, backward = engine.fixed_point(e0, step=step, start=0 * e0)
-    assert_allclose(H.ravel(), [0.395257, 0.319499, 0.213439], atol=atol)
-    dH = np.array([[1], [-2], [0.5]], dtype)
-    assert_allclose(backward(dH), pagerank(e0, P=P, alpha=0.1)[1](dH), atol=atol)
-    assert H.dtype == backward(dH).dtype == dtype
-
-
-@pytest.mark.parametrize("slope", [2, 1, -1])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_a_map_that_does_not_converge_gets_one_line(slope, dtype, recwarn):
-    step = partial(affine, slope=slope, shift=1)
-    with pytest.raises(InputError, match="^the iteration does not converge[^\n]*$"):
-        engine.fixed_point(step=step, start=np.zeros(2, dtype), tol=1e-3)
-    assert not recwarn
-
-
-@pytest.mark.parametrize("turn", [[[0.6, 0.8], [-0.8, 0.6]], [[-1, 0], [0, -1]]])
-def test_a_contraction_that_rounding_keeps_circling_in_float32_has_converged(turn):
-    M, x = 0.99 * np.array(turn, np.float32), np.ones((1, 2), np.float32)
-
-    def step(H, x):
-        return H @ M + x, lambda G: (G @ M.T, G)
-
-    H, backward = engine.fixed_point(x, step=step, start=0 * x)
-    inverse = np.linalg.inv(np.eye(2) - M)
-    assert_allclose([H, backward(x)], [x @ inverse, x @ inverse.T], atol=2e-5)
-
-
-def test_a_slow_part_behind_a_fast_one_leaves_an_error_within_the_stated_bound():
-    slope, shift = np.array([0.1, 0.999]), np.array([1, 1e-3])
-    step = partial(affine, slope=slope, shift=shift)
-    for tol in (1e-4, 1e-6):
-        H, _ = engine.fixed_point(step=step, start=np.zeros(2), tol=tol, max_steps=20_000)
-        assert np.linalg.norm(H - shift / (1 - slope)) <= tol / (1 - 0.999) * np.linalg.norm(H)
-
-
-@pytest.mark.parametrize("slope, shift", [(0.995, 1), (-0.9, 1e-30), (0.99, 0), (0, 0)])
-def test_the_tolerance_bounds_the_error_of_slow_tiny_and_zero_limits(slope, shift):
-    step, limit = partial(affine, slope=slope, shift=shift), shift / (1 - slope)
-    H, backward = engine.fixed_point(step=step, start=np.full(1, shift or 1.0), tol=1e-4)
-    assert_allclose(H, limit, rtol=1.1e-4, atol=0 if shift else 1e-13)
-    assert backward(H) == ()
-
-
-@settings(max_examples=15)
-@given(operators(), widths, shares, seeds)
-def test_the_implicit_gradient_is_right_and_is_that_of_a_long_unrolled_network(P, d, beta, seed):
-    H0, V, dH = normals(seed, (P.shape[0], d), (d, d), (P.shape[0], d))
-    verify(shrink, V / np.sqrt(1 + np.sum(V**2)), V)
-    W, step = shrink(V)[0], partial(gcnii_layer, P=P, alpha=0.3, beta=beta)
-    solve = partial(engine.fixed_point, step=step, start=0 * H0, tol=1e-13)
-    report = check_gradients(lambda H0, W: solve(H0, W), H0, W)
-    assert report.ok, report
-
-    unrolled, backs = 0 * H0, []
-    for _ in range(100):
-        unrolled, back = step(unrolled, H0, W)
-        backs.append(back)
-    G, dH0, dW = dH, 0, 0
-    for back in reversed(backs):
-        G, dH0_from_layer, dW_from_layer = back(G)
-        dH0, dW = dH0 + dH0_from_layer, dW + dW_from_layer
-    H, backward = solve(H0, W)
-    for implicit, expected in zip((H, *backward(dH)), (unrolled, dH0, dW), strict=True):
-        assert_allclose(implicit, expected, atol=1e-9)
-
-
-def test_the_implicit_model_converges_on_a_directed_graph_whose_p_stretches(rng):
-    A = from_edges([(leaf, 0) for leaf in range(1, 400)] + [(0, 1)], 400, directed=True)
-    model = Implicit(hidden=2, alpha=0.05, beta=1.0)
-    P, params, seen = model.operator(A), model.init(3, 2, rng, np.float64), {}
-    assert np.linalg.norm(P.toarray(), 2) > 9
-    params["V"] = np.array([[1e3, 0], [0, 0]])  # so that W's largest singular value is nearly 1
-    logits, backward = model.forward(
-        params, rng.random((400, 3)), P, watch=lambda kind, l, H: seen.update({(kind, l): H})
-    )
-    H0, H = seen["H", 0], seen["H", 1]
-    assert_allclose(gcnii_layer(H, H0, shrink(params["V"])[0], P=P, alpha=0.05, beta=1)[0], H)
-    assert all(np.isfinite(G).all() for G in backward(logits).values())
 
 
 @given(shapes(), widths, rates, seeds)

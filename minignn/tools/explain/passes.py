@@ -12,7 +12,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Params, Rng
 from minignn.engine import Adam, binary_cross_entropy, softmax_cross_entropy
-from minignn.engine.fixed_points import iterate
+from minignn.engine.iteration import iterate
 from minignn.errors import InputError
 from minignn.gradcheck import Misfit, call_backward
 from minignn.gradcheck.tracing.lines import Tracer, mark_layer, trace

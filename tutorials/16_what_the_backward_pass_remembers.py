@@ -27,6 +27,7 @@ import numpy as np
 from minignn import check_model, datasets, engine, explain, fit, graph, models
 from minignn.course import inner, matrices, numerical_gradient, panels, same, show, start_lesson
 from minignn.datasets import generators
+from minignn.engine.iteration import anderson
 from minignn.models.implicit import gcnii_layer, shrink
 
 rng, length = np.random.default_rng(0), np.linalg.norm
@@ -218,7 +219,7 @@ assert np.all(near[1:] <= 0.7 * near[:-1]) and far[-1] > far[0]
 # stretches a vector no more than $J$ does. This is the **implicit gradient**.
 
 # %%
-H, fixed_point_back = engine.fixed_point(H0, W, step=f, start=0 * H0, tol=1e-12)
+H, fixed_point_back = engine.fixed_point(H0, W, step=f, start=0 * H0)
 _, layer_back = f(H, H0, W)  # all that we keep
 
 G = dH = np.array([[1.0, -1], [0, 2], [1, 0]])
@@ -228,7 +229,7 @@ _, dH0, dW = layer_back(G)
 
 
 def loss(W):
-    return inner(dH, engine.fixed_point(H0, W, step=f, start=0 * H0, tol=1e-14)[0])
+    return inner(dH, engine.fixed_point(H0, W, step=f, start=0 * H0)[0])
 
 
 by_differences = numerical_gradient(loss, W)
@@ -264,6 +265,57 @@ matrices({"layers": Ks, "relative distance from the implicit dW": errors})
 assert errors[0] > 0.3 and errors[-1] < 1e-6
 
 # %% [markdown]
+# ### Step 7. When to stop, and how to get there sooner
+#
+# A computer cannot repeat $f$ for ever. The **residual** $R = f(H) - H$ is the next change. If $f$
+# multiplies distances by at most $c$, the changes after it are at most $c \lVert R \rVert$,
+# $c^2 \lVert R \rVert$, and so on. They add up to
+#
+# $$
+# \lVert H^* - H \rVert \le \frac{\lVert R \rVert}{1 - c}.
+# $$
+#
+# So we stop when that is below a **tolerance** times $\lVert H \rVert$. This is the plain
+# iteration. When $c$ is near 1 it is slow.
+#
+# **Anderson's method** is a short cut. Near $H^*$ the layer is nearly linear, so a mix of earlier
+# guesses has the same mix of their residuals. Find the weights, with sum 1, whose mix of the last
+# four residuals is shortest, and go on from that mix of the four $f(H)$. The library's
+# `fixed_point` does this after every fourth step, in both passes. If the mix does not shorten the
+# residual, it takes the plain step instead.
+
+
+# %%
+def plain_iteration(f, H, *, c, tol):
+    while True:
+        H, previous = f(H), H
+        if length(H - previous) / (1 - c) <= tol * length(H):
+            return H
+
+
+def step(H, H0):
+    """APPNP's layer, on a cycle of 200 nodes. It contracts by 1 - α = 0.99."""
+    calls.append(H)
+    return 0.99 * (P_cycle @ H) + 0.01 * H0, lambda G: (0.99 * (P_cycle.T @ G), 0.01 * G)
+
+
+P_cycle, x = graph.propagation_matrix(generators.cycle(200)), rng.standard_normal(200)
+exact = np.linalg.solve(np.eye(200) - 0.99 * P_cycle.toarray(), 0.01 * x)
+solvers = {
+    "plain": lambda: plain_iteration(lambda H: step(H, x)[0], x, c=0.99, tol=1e-4),
+    "Anderson": lambda: engine.fixed_point(x, step=step, start=x, contraction=0.99, tol=1e-4)[0],
+}
+counts = {}
+for name, solve in solvers.items():
+    calls = []
+    error = length(solve() - exact) / length(exact)
+    counts[name] = len(calls)
+    print(f"{name:9} {len(calls):4} layers, relative error {error:.0e}")
+    assert error <= 1e-4
+assert counts["Anderson"] < counts["plain"] / 3
+show(anderson)
+
+# %% [markdown]
 # ### Step through it
 #
 # Here is the fixed point of step 5. The page opens at its backward step. Find $G$, and compare it
@@ -273,7 +325,7 @@ assert errors[0] > 0.3 and errors[-1] < 1e-6
 
 # %%
 def infinite_layers(H0, W):
-    H, backward = engine.fixed_point(H0, W, step=f, start=np.zeros_like(H0), tol=1e-12)
+    H, backward = engine.fixed_point(H0, W, step=f, start=np.zeros_like(H0))
     return H, backward
 
 
@@ -339,7 +391,9 @@ assert same(implicit[0.3], implicit[0.02], tolerance=0.05) and implicit[0.02] < 
 # ### Train the infinite network
 #
 # Does a network that keeps one layer still learn? We train it beside a GCNII of 16 layers, on the
-# short schedule of lesson 10. The control has $\alpha = 1$, which takes the graph away.
+# short schedule of lesson 10, from three seeds. Its $\beta$ is only 0.02, so $M$ is nearly $I$. One
+# control has $\beta = 0$, which takes $W$ away. The other has $\alpha = 1$, which takes the graph
+# away.
 
 # %%
 short = {"hidden": 32, "dropout": 0.3, "lr": 0.02, "epochs": 100, "stop_on_score": True}
@@ -348,20 +402,62 @@ assert check_model(replace(infinite, hidden=4)).ok
 networks = {
     "infinite depth": infinite,
     "GCNII, 16 layers": models.GCNII(layers=16, **short),
+    "infinite, no W": replace(infinite, beta=0.0),
     "no graph": replace(infinite, alpha=1.0),
 }
-scores = {name: fit(model, cora, progress=False).val_score for name, model in networks.items()}
-for name, score in scores.items():
-    print(f"{name:17} validation accuracy {score:.1%}")
-assert scores["infinite depth"] > max(scores["GCNII, 16 layers"] - 0.02, scores["no graph"] + 0.15)
+mean = {}
+print(f"accuracy on {len(cora.splits[0].test):,} test nodes, for each seed")
+for name, model in networks.items():
+    scores = [fit(model, cora, seed=seed, progress=False).test_score for seed in range(3)]
+    mean[name] = np.mean(scores)
+    print(f"{name:17}", *(f"{score:6.1%}" for score in scores))
+assert mean["infinite depth"] > max(mean["GCNII, 16 layers"] - 0.02, mean["no graph"] + 0.15)
+assert abs(mean["infinite depth"] - mean["infinite, no W"]) < 0.015
 
 # %% [markdown]
-# In these single short runs it does about as well as GCNII. The project's
-# [table](../docs/results/semi-supervised.md) has full runs of both.
+# It does about as well as GCNII, and the graph is worth over 20 points. But it does just as well
+# with no $W$. Then $M = I$, and since $H_0 \ge 0$ the ReLU does nothing: the fixed point is lesson
+# 9's PPNP. So this shows that the implicit gradient can train a network, here its first dense
+# layer. It does not show that weights inside the loop help. The project's
+# [table](../docs/results/semi-supervised.md) has full runs of both models.
 #
-# Every node can affect every other, but distant ones hardly do. The layer is a contraction
-# *because* it forgets: a signal from $r$ hops away is multiplied by at most $(1 - \alpha)^r$. It
-# also takes time, since each pass repeats the layer some dozens of times.
+# ### A tolerance limits the reach
+#
+# At the exact fixed point every node affects every other, but distant ones hardly do. The layer is
+# a contraction *because* it forgets: a signal from $r$ hops away is multiplied by at most
+# $(1 - \alpha)^r$. Now, the tolerance compares the error with the length of *all* of $H$. So an
+# entry that has faded below the tolerance can be wholly wrong. We put a 1 at one end of a path, and
+# compare each node's value with that of an exact solve. Everything is in float64, so rounding is
+# not the cause.
+
+# %%
+P_path, source = graph.propagation_matrix(generators.path(60)), np.eye(60)[0]
+exact = np.linalg.solve(np.eye(60) - 0.9 * P_path.toarray(), 0.1 * source)
+
+
+def spread(H, H0):
+    return 0.9 * (P_path @ H) + 0.1 * H0, lambda G: (0.9 * (P_path.T @ G), 0.1 * G)
+
+
+(ax,) = panels(1, size=(7, 3.9))
+ax.semilogy(exact, color="black", label="the exact fixed point")
+reach = []
+for tol in (1e-3, 1e-6, 1e-9):
+    H, _ = engine.fixed_point(source, step=spread, start=source, contraction=0.9, tol=tol)
+    assert length(H - exact) <= tol * length(exact)
+    reach.append(np.argmax(abs(H - exact) > exact / 2) - 1)  # the hops that are at least half right
+    ax.semilogy(np.where(H > 0, H, np.nan), ".", label=f"tolerance {tol:.0e}: {reach[-1]} hops")
+ax.set(title="A smaller tolerance lets the signal travel further", ylim=(1e-16, 1))
+ax.set(xlabel="hops from the source", ylabel="the node's value")
+ax.legend()
+plt.show()
+assert reach[0] < 20 and reach[0] + 5 < reach[1] and reach[1] + 5 < reach[2]
+
+# %% [markdown]
+# All three answers meet their tolerance, and each loses the signal at some distance. So a solver
+# makes even the infinite network finite. To see further, lower $\alpha$, so that the signal fades
+# more slowly, or lower the tolerance: `Implicit(alpha=0.01, tol=1e-5)`. Both cost more iterations.
+# Float32 allows no tolerance below about $10^{-7} / \alpha$.
 #
 # ## Your prediction
 #

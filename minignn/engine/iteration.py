@@ -23,7 +23,6 @@ def anderson(Fs: Dense, Rs: Dense) -> Dense:
     Row k of `Fs` is an earlier f(H), and row k of `Rs` is its residual. By Lagrange's method the
     best w is proportional to C⁻¹ 1, where C holds the inner products of the residuals.
     """
-    Rs = Rs / length(Rs[-1])  # the same weights, in any units
     C = np.vecdot(Rs[:, None], Rs).astype(np.float64)  # (k, k)
     C += 8 * np.finfo(Rs.dtype).eps * np.diag(C.diagonal())  # the residuals may be parallel
     w = np.linalg.solve(C, np.ones(len(C)))
@@ -47,9 +46,11 @@ def steps(f: Callable[[Dense], Dense], H: Dense) -> Iterator[tuple[Dense, float,
             continue
         rate = rate if is_mixed else residual / last
         yield F, residual, rate
-        k, last = (k + 1) % MEMORY, residual
+        H, k, last = F, (k + 1) % MEMORY, residual
         is_mixed = k == 0 and rate < 1
-        H = anderson(Fs, Rs).reshape(H.shape) if is_mixed else F
+        if is_mixed:
+            Rs /= residual  # the same weights, and no square of a residual is tiny or huge
+            H = anderson(Fs, Rs).reshape(H.shape)
 
 
 def iterate(

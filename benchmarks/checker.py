@@ -149,6 +149,20 @@ def is_placed(report, mutant, module):
     return blamed == (module.__file__, mutant.function.split(".")[-1])
 
 
+def of_stretch(report, mutant):
+    """What the report says of the lines in the function that it blames, and whether that is so."""
+    culprit, stretch = report.culprit, report.culprit.stretch
+    if stretch is None:
+        return {"in wiring": culprit.wiring}
+    return {
+        "in wiring": culprit.wiring,
+        "stretch named": culprit.wiring,
+        "STRETCH MISSES": culprit.wiring and mutant.line not in stretch.lines,
+        "line marked": bool(stretch.marked),
+        "RIGHT LINE MARKED": bool(stretch.marked) and mutant.line not in stretch.marked,
+    }
+
+
 def run_mutants(checkers):
     counts, seconds = defaultdict(Counter), Counter()
     for mutant, module, trial, kind, what in mutated_trials():
@@ -161,6 +175,12 @@ def run_mutants(checkers):
         row.update({f"{name} passed": bool(verdict) for name, verdict in verdicts.items()})
         report = verdicts["minignn"]
         row["culprit right"] += is_placed(report, mutant, module)
+        if is_placed(report, mutant, module):
+            row.update(said := of_stretch(report, mutant))
+            if said.get("STRETCH MISSES") or said.get("RIGHT LINE MARKED"):
+                print(
+                    f"  MISPLACED {Path(module.__file__).name} {mutant}\n{report.culprit.stretch}"
+                )
         if not is_placed(report, mutant, module) and what != "differs only on kinks":
             blamed = f"blamed {report.culprit.function}" if report.culprit else "no evidence"
             verdict = "PASSED" if report.ok else blamed

@@ -11,6 +11,7 @@ keep their numbers. Nothing here knows about gradients, except the filter `in_ba
 import ast
 import copy
 import inspect
+import linecache
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -97,9 +98,12 @@ def applied(mutant: Mutant, module: ModuleType) -> Iterator[None]:
         function = getattr(function, wrapped, function)
     function = inspect.unwrap(function)
     original, function.__code__ = function.__code__, code
+    lines = mutant.source.splitlines(keepends=True)  # for tools that read the source
+    linecache.cache[module.__file__] = len(mutant.source), None, lines, module.__file__
     try:
         yield
     finally:
+        linecache.cache.pop(module.__file__, None)
         function.__code__ = original
 
 

@@ -183,6 +183,9 @@ def _from_report(report: Report) -> Mark:
     if (culprit := report.culprit) and culprit.inner:  # the report on that call says enough
         text = f"{culprit}\n{culprit.report}"
         hint = hint if culprit.wiring else f"The mistake is in {culprit.function}. {hint}"
+    if culprit and culprit.wiring and culprit.stretch:
+        hint = f"{hint} {culprit.stretch}".replace("\n", " ")
+        text = text if culprit.inner else f"{text}\n\n{culprit}"
     return Mark("wrong", hint, report.mistake.kind, wrong, report=text)
 
 

@@ -20,11 +20,11 @@ _NAMES = {
     "check": ["check_gradients"],
     "contract": ["exception_fault"],
     "conventions": ["Misfit", "as_arrays", "call_backward", "gradients_by_name", "names_in"],
-    "hints.wiring": ["wiring_slips"],
+    "hints.wiring": ["find_stretch"],
     "inputs": ["Case", "cases", "random_graph", "typical_case"],
     "model": ["check_model"],
     "problem": ["in_float64"],
-    "report": ["ArrayReport", "Culprit", "Example", "Mistake", "Report", "WiringSlip"],
+    "report": ["ArrayReport", "Culprit", "Example", "Mistake", "Report", "Stretch"],
     "searching": ["search"],
     "properties": ["falsify"],
 }
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from minignn.gradcheck.conventions import call_backward as call_backward
     from minignn.gradcheck.conventions import gradients_by_name as gradients_by_name
     from minignn.gradcheck.conventions import names_in as names_in
-    from minignn.gradcheck.hints.wiring import wiring_slips as wiring_slips
+    from minignn.gradcheck.hints.wiring import find_stretch as find_stretch
     from minignn.gradcheck.inputs import Case as Case
     from minignn.gradcheck.inputs import cases as cases
     from minignn.gradcheck.inputs import random_graph as random_graph
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from minignn.gradcheck.report import Example as Example
     from minignn.gradcheck.report import Mistake as Mistake
     from minignn.gradcheck.report import Report as Report
-    from minignn.gradcheck.report import WiringSlip as WiringSlip
+    from minignn.gradcheck.report import Stretch as Stretch
     from minignn.gradcheck.searching import search as search
 
 

@@ -10,7 +10,7 @@ from minignn.arrays import Dense
 from minignn.gradcheck.centred import numerical_gradient
 from minignn.gradcheck.conventions import Misfit, call_backward
 from minignn.gradcheck.hints.example import measure
-from minignn.gradcheck.hints.reporting import report_with_hints
+from minignn.gradcheck.hints.reporting import report_with_hints, with_one_mistake
 from minignn.gradcheck.numerics.differences import Objective
 from minignn.gradcheck.numerics.rounding import noise_of
 from minignn.gradcheck.problem import flat
@@ -29,7 +29,8 @@ def check_call(call: Call, *, needed: Sequence[str] = (), seed: int = 0) -> Repo
     A gradient of None is taken to mean data, except for the arguments that `needed` names.
     """
     if judgement := judge_call(call, seed, needed):
-        return report_with_hints(judgement, call.function)
+        report = report_with_hints(judgement, call.function)
+        return with_one_mistake(report) if call.children else report
     return Report(call.function, notes=(_UNMATCHED,))
 
 
@@ -64,7 +65,7 @@ def expected_upstream(whole: BackwardCall, inner: Call) -> Dense:
     """
 
     def objective(nudge: Dense) -> float:
-        with changing_outputs(whole.call, {inner: lambda Z, _: np.add(Z, nudge, out=Z)}):
+        with changing_outputs(whole.call, {inner: inner.output + nudge}):
             output, _ = whole.call.again()
         return float(flat(whole.upstream) @ flat(output))
 

@@ -3,6 +3,7 @@
 import linecache
 import re
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,16 @@ from minignn.gradcheck.conventions import call_backward
 from minignn.gradcheck.problem import Problem, flat
 from minignn.gradcheck.report import Mistake
 from minignn.gradcheck.tracing.recording import is_library
-from minignn.gradcheck.tracing.values import copy_of, is_array, leaves, with_leaves
+from minignn.gradcheck.tracing.values import (
+    copy_of,
+    is_array,
+    is_real,
+    leaves,
+    map_leaves,
+    with_leaves,
+)
 
+KEEPS_STATE = "It keeps state: {}. Keep what backward needs in local variables, and cache nothing."
 _SHAPES = "A gradient has its input's shape: check the transposes, the order and the summed axes."
 _DOT = "np.dot does not understand a sparse matrix: write @."
 _BROADCAST = "A sum that is to broadcast against a matrix needs its axis and keepdims=True."
@@ -62,6 +71,34 @@ def backward_fault(problem: Problem, u: Dense, notes: list[str]) -> Mistake | No
         hint = "Calling backward twice gave two answers: it changes saved state."
         return Mistake("mutation", hint)
     return None
+
+
+def state_fault(problem: Problem, u: Dense) -> Mistake | None:
+    """Two calls must leave each other alone, since a network uses an op more than once."""
+    alone, y = copy_of(problem.returned(u)), flat(problem.call()[0])
+    output, gradients = interrupted(problem, u)
+    if not _same(y, flat(output)):
+        return Mistake("state", KEEPS_STATE.format("a second pass changes the first's output"))
+    if not all(_same(alone[name], gradients[name]) for name in alone):
+        return Mistake("state", KEEPS_STATE.format("a second pass changes the first's gradients"))
+    return None
+
+
+def interrupted(problem: Problem, u: Dense) -> tuple[Any, dict[str, Any]]:
+    """A call's output and gradients, if a call on other arguments comes before its backward."""
+
+    def other(A: Any) -> Any:
+        """The same entries, moved along and a little smaller, are likely to be in the domain."""
+        if isinstance(A, np.random.Generator):
+            return np.random.default_rng(A.integers(2**32))
+        if isinstance(A, np.ndarray) and A.ndim:
+            A = np.roll(A, 1, axis=tuple(range(A.ndim)))
+        return 0.9 * A if is_real(A) else A
+
+    output, backward = problem.call()
+    with suppress(Exception):
+        problem.call_on(map_leaves(other, copy_of(problem.inputs | problem.constants)))
+    return output, problem.named(call_backward(backward, problem.as_upstream(u)))
 
 
 def gradient_fault(problem: Problem, name: str, G: Any) -> Mistake | None:

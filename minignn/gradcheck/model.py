@@ -13,7 +13,7 @@ from minignn.gradcheck.inputs import Case, cases, random_graph
 from minignn.gradcheck.model_checks import ModelChecks
 from minignn.gradcheck.problem import Problem, in_float64
 from minignn.gradcheck.report import Report
-from minignn.gradcheck.searching import Point, Searcher
+from minignn.gradcheck.searching import Point, Searcher, with_sparse_features
 from minignn.gradcheck.tracing.values import copy_of
 from minignn.graph import as_adjacency
 from minignn.models import Model, takes_rows
@@ -34,9 +34,9 @@ def check_model(
     """Search for an input on which the gradient of a parameter is wrong.
 
     The search moves every parameter off its start. It also varies the (n, n) graph `A`, the (n, d)
-    features `X` and `n_classes`, unless you give them. With `training`, dropout and sampling are on
-    for half of the inputs. The model must also keep no state, read no further than its `reach`, and
-    give the right `rows`.
+    features `X`, dense and sparse, and `n_classes`, unless you give them. With `training`, dropout
+    and sampling are on for half of the inputs. The model must also keep no state, read no further
+    than its `reach`, and give the right `rows`.
     """
     if isinstance(model, type):
         raise InputError(f"give a model, not its class: check_model({model.__name__}())")
@@ -82,7 +82,9 @@ def check_model(
     some = others[::5] if takes_rows(model) and not broken else []
     points = chain(map(point, others), (point(case, with_rows=True) for case in some))
     searcher = Searcher(subject, typical, seed)
-    failures = filter(searcher.fails, filter(None, points))
+    searcher.needs_sparse = True
+    usable = filter(None, points)
+    failures = filter(searcher.fails, with_sparse_features(usable) if X is None else usable)
     report = searcher.report(failures, " with every parameter moved off its start")
     if "rows" in (report.failing_input or ()):
         report = replace(report, subject=f"{subject}, with rows")

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Sparse
+from minignn.gradcheck.contract import KEEPS_STATE
 from minignn.gradcheck.inputs import random_graph
 from minignn.gradcheck.report import Mistake
 from minignn.gradcheck.tracing.nudging import differ
@@ -18,9 +19,6 @@ from minignn.models import Model, reach_of, takes_rows
 _BEYOND = 6  # hops past the stated reach, to which the test graph extends
 _LONGEST = 1000  # a longer reach is not tested
 _CHAINS = 4  # so that one inactive ReLU cannot hide what a node reads
-_STATE = (
-    "forward keeps state: {}. Keep all that backward needs in local variables, and cache nothing."
-)
 
 
 class ModelChecks:
@@ -55,24 +53,20 @@ class ModelChecks:
         return sp.csr_array((values, (rows, columns)), shape=(n, width))
 
     def _state(self) -> Mistake | None:
-        """Two passes on different inputs must leave each other alone."""
+        """A model must cache no input. `state_fault` tests the rest, as for any function."""
         before = self._attributes()
         symptom, after = self._interference(before), self._attributes()
         changed = [path[0] for path in after if not same(after[path], before.get(path, ()))]
         if symptom:
             cause = f"it changes self.{changed[0]}, and " if changed else ""
-            return Mistake("state", _STATE.format(cause + symptom))
+            return Mistake("state", KEEPS_STATE.format(cause + symptom))
         if changed:
-            self.notes.append(f"forward changes self.{changed[0]}, with no effect on later passes.")
+            self.notes.append(f"forward changes self.{changed[0]}.")
         return None
 
     def _interference(self, before: dict[tuple[Any, ...], Any]) -> str | None:
         n, P = self.A.shape[0], self.model.operator(self.A)
-        logits, backward = self._forward(self.X, P)
-        logits, dlogits = np.array(logits), self.rng.standard_normal(np.shape(logits))
-        alone = copy_of(backward(dlogits.copy()))
-
-        _, backward = self._forward(self.X, P)
+        logits = np.array(self._forward(self.X, P)[0])
         other_P = self.model.operator(random_graph(n, self.rng, directed=self.directed))
         other_X = self._features(n)
         other_logits, _ = self._forward(other_X, other_P)
@@ -82,14 +76,11 @@ class ModelChecks:
         more = (self._forward(self._features(n), other_P)[0] for _ in range(20))
         if rows_differ and all(same(new, logits) for new in chain([other_logits], more)):
             return "new features and a new graph give the old logits"
-        interrupted = backward(dlogits.copy())
-        again = self._forward(self.X, P)[1](dlogits.copy())
-        if not differ(alone, again) and differ(alone, interrupted):
-            return "a second pass changes the first's gradients"
+        repeats = same(self._forward(self.X, P)[0], logits)
         first_logits, _ = self.unused.forward(*copy_of((self.params, other_X, other_P, None)))
         # If the model holds nothing that changed, it is random, which the gradient check will say.
         has_changed = differ(self._attributes(), before)
-        if not _close(first_logits, other_logits) and (has_changed or not differ(alone, again)):
+        if not _close(first_logits, other_logits) and (has_changed or repeats):
             return "its logits depend on an earlier input"
         return None
 

@@ -22,7 +22,7 @@ from minignn.gradcheck import strategies
 from minignn.gradcheck.check import name_of, positional_names, problem_for
 from minignn.gradcheck.inputs import Case, cases, typical_case
 from minignn.gradcheck.report import Report
-from minignn.gradcheck.searching import Point, Searcher, point_for
+from minignn.gradcheck.searching import Point, Searcher, point_for, with_sparse_features
 from minignn.gradcheck.tracing.values import is_array, leaves
 from minignn.graph import as_adjacency
 
@@ -78,11 +78,10 @@ def falsify(
         return None
 
     def failures() -> Iterator[Point | None]:
-        for case in cases(seed):
-            if drawn:
-                yield failure_in(st.just(case), DRAWS_PER_CASE)
-            elif searcher.fails(fixed := point(case, {})):
-                yield fixed
+        if drawn:
+            yield from (failure_in(st.just(case), DRAWS_PER_CASE) for case in cases(seed))
+        fixed = with_sparse_features(point(case, simplest) for case in cases(seed))
+        yield from filter(searcher.fails, (one for one in fixed if one.sparse or not drawn))
         yield failure_in(strategies.cases(), RANDOM_CASES)
 
     random = Random(seed)

@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 from minignn.arrays import Dense
 from minignn.gradcheck.inputs import Case
 from minignn.gradcheck.printing import Part, Row, as_html, as_text, listed, side_by_side, values_of
-from minignn.gradcheck.tracing.recording import Call
+from minignn.gradcheck.tracing.recording import BackwardCall
 
-Verdict = Literal["ok", "wrong", "unchecked", "too small to check", "no gradient"]
+Verdict = Literal["ok", "wrong", "unchecked", "too small to check", "approximate", "no gradient"]
 
 _ROWS = 12
 _COUNTS = ("right", "zero", "kinks", "too_small")
@@ -99,12 +99,28 @@ class ArrayReport:
         return lines
 
 
-class WiringSlip(NamedTuple):
-    """A function misuses the `backward` of this `call` inside it."""
+@dataclass(frozen=True)
+class Stretch:
+    """The part of a backward pass that leads from a confirmed gradient to a wrong one."""
 
-    kind: Literal["never called", "out of order"]
-    call: Call
-    text: str
+    array: str  # the wrong one's variable, if it has one; "dW" for the gradient returned for W
+    handed_to: BackwardCall | None  # None if it is returned
+    wrong: str  # where it is, and what it should be
+    confirmed: str
+    lines: range
+    kept: tuple[int, ...]  # the lines of the forward pass that set what those lines read
+    marked: tuple[int, ...]  # the lines of a statement that is shown to be wrong; usually none
+
+    def __str__(self) -> str:
+        first, last = self.lines[0], self.lines[-1]
+        where = f"lines {first} to {last}" if last > first else f"line {first}"
+        if self.kept:
+            lines = f"line{'s' * (len(self.kept) > 1)} {', '.join(map(str, self.kept))}"
+            where += f", or in what the forward pass keeps for use there ({lines})"
+        return (
+            f"The first gradient shown to be wrong is {self.wrong}.\n"
+            f"The slip lies between that and {self.confirmed}, which is right: in {where}."
+        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +133,7 @@ class Culprit:
     backward_line: int | None
     right: tuple[str, ...]  # the functions that it calls; if there are none, those called beside it
     unchecked: tuple[str, ...]  # those that it calls, on which there was no verdict
-    slips: tuple[WiringSlip, ...]
+    stretch: Stretch | None
     wiring: bool  # it joins parts that are right
     inner: bool  # it is called by the function under test, and is not that function itself
     report: "Report"  # on the call that showed it
@@ -129,13 +145,11 @@ class Culprit:
             text += f"; {listed(self.right)} {'is' if len(self.right) == 1 else 'are'} right"
         if self.wiring and not self.report.nearly_right:
             text += ". So the slip is in its wiring, the lines that join them"
-        text += "".join(f". {slip.text.removesuffix('.')}" for slip in self.slips)
         if self.unchecked:
             text += f". Or else the slip is in {listed(self.unchecked)}, which could not be checked"
         text += f'.\n  File "{self.file}", line {self.line}'
-        return text + (
-            f"; its backward starts on line {self.backward_line}" if self.backward_line else ""
-        )
+        text += f"; its backward starts on line {self.backward_line}" if self.backward_line else ""
+        return f"{text}\n{self.stretch}" if self.stretch and self.wiring else text
 
 
 @dataclass(frozen=True, repr=False)
@@ -175,9 +189,9 @@ class Report:
 
     @property
     def nearly_right(self) -> bool:
-        """Whether the check failed, but every gradient is within 1% of the true one."""
+        """Whether the check failed, but only by under 1% or by a tolerance that the caller set."""
         kinds = {array.mistake and array.mistake.kind for array in self.arrays if not array.ok}
-        return self.fault is None and kinds == {"nearly right"}
+        return self.fault is None and kinds in ({"nearly right"}, {"tolerance"})
 
     @property
     def culprit(self) -> Culprit | None:
@@ -207,7 +221,7 @@ class Report:
         line = f"{self.subject}: gradient check {'passed' if self.ok else 'FAILED'}"
         if self.fault:
             return f"{line}. {self.fault.hint}"
-        if self.nearly_right:
+        if self.nearly_right and self.wrong:
             return f"{line}, though the gradient is nearly right"
         if not self.ok and not self.wrong:
             return f"{line} for want of evidence, though nothing was found wrong"

@@ -5,7 +5,7 @@ So one typical input gets the full check, and many others get one centred differ
 far cheaper. Wherever that disagrees with `backward`, the full check decides.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,8 @@ import scipy.sparse as sp
 from minignn.arrays import Backward, Sparse
 from minignn.gradcheck.centred import centred_difference
 from minignn.gradcheck.check import name_of, problem_for
-from minignn.gradcheck.contract import gradient_fault
+from minignn.gradcheck.contract import gradient_fault, interrupted
+from minignn.gradcheck.conventions import is_dense
 from minignn.gradcheck.hints.culprit import report_with_culprits
 from minignn.gradcheck.inputs import Case, cases, typical_case
 from minignn.gradcheck.numerics.judgement import Judgement
@@ -40,6 +41,7 @@ class Point:
     problem: Problem
     arguments: dict[str, Any]
     graph: Sparse | None
+    sparse: str = ""  # the argument that was made sparse
 
 
 def search(
@@ -59,13 +61,29 @@ def search(
         return point_for(case, problem_for(fn, *inputs(case), data=data, seed=case.seed))
 
     searcher = Searcher(name_of(fn), lambda seed: point(typical_case(seed)), seed)
-    return searcher.report(filter(searcher.fails, map(point, cases(seed))))
+    return searcher.report(filter(searcher.fails, with_sparse_features(map(point, cases(seed)))))
 
 
 def point_for(case: Case, problem: Problem) -> Point:
     arguments = copy_of(problem.inputs | problem.constants)
     has_graph = any(sp.issparse(A) and A.shape == (case.n, case.n) for A in arguments.values())
     return Point(case.fresh(), problem, arguments, case.graph if has_graph else None)
+
+
+def with_sparse_features(points: Iterable[Point]) -> Iterator[Point]:
+    """Each point, and every fourth again with sparse features, as Cora's are.
+
+    The features are a matrix with a row for each node, which is data or is a constant named X.
+    """
+    for i, point in enumerate(points):
+        problem = point.problem
+        yield point
+        for name, X in problem.operands().items() if i % 4 == 0 else ():
+            is_data = name not in problem.needed if name in problem.inputs else name == "X"
+            if is_data and is_dense(X) and X.ndim == 2 and len(X) == point.case.n:
+                changes = {name: sp.csr_array(X * (np.random.default_rng(i).random(X.shape) < 0.7))}
+                arguments = point.arguments | copy_of(changes)
+                yield Point(point.case, problem.with_values(changes), arguments, point.graph, name)
 
 
 class Searcher:
@@ -79,6 +97,8 @@ class Searcher:
         self.judged = {self.typical: Judgement(self.typical.problem, seed)}
         self.passed = [(self.typical.graph, _largest(self.typical))]
         self.skipped = 0
+        self.needs_sparse = False  # whether an exception on sparse features is a failure
+        self.passed_sparse = False
         self.nearly_right: Point | None = None  # the first such input
         self.always_zero = set(self.judged[self.typical].problem.checked)
 
@@ -88,22 +108,27 @@ class Searcher:
         problem = point.problem.copy().only(*typical.problem.checked)
         with np.errstate(all="ignore"):
             if not _is_in_domain(problem):
-                self.skipped += 1
+                self.skipped += not point.sparse
                 return False
             agrees = not typical.fault_kind and self._agrees(problem)
         if not agrees:
             judgement = self.judged[point] = Judgement(point.problem, self.seed)
             if typical.fault_kind:  # we seek only a smaller input that shows the same thing
                 return judgement.fault_kind == typical.fault_kind
-            if judgement.is_local or not (judgement.found_wrong or judgement.ok):
+            if point.sparse and judgement.fault_kind and not self.needs_sparse:
+                return False
+            if judgement.is_local or not (
+                judgement.found_wrong or judgement.ok or judgement.tolerance
+            ):
                 self.skipped += 1  # on a kink, lost in rounding, or below an iteration's tolerance
                 return False
-            if judgement.is_nearly_right:
+            if judgement.is_nearly_right or judgement.tolerance:
                 self.nearly_right = self.nearly_right or point
                 return False
             if judgement.found_wrong:
                 return True
         self.passed.append((point.graph, _largest(point)))
+        self.passed_sparse |= bool(point.sparse)
         return False
 
     def report(self, failures: Iterable[Point], varied: str = "") -> Report:
@@ -119,6 +144,8 @@ class Searcher:
         report = report_with_culprits(self.judged[smallest], self.subject)
         if typical.found_wrong and not typical.is_nearly_right and smallest is not self.typical:
             report = _with_hints(report, report_with_culprits(typical, self.subject))
+        if smallest.sparse:
+            report = replace(report, notes=(*report.notes, f"Here {smallest.sparse} is sparse."))
         return replace(report, failing_input=smallest.arguments, case=smallest.case)
 
     def _agrees(self, problem: Problem) -> bool:
@@ -126,7 +153,7 @@ class Searcher:
         try:
             x, y = problem.x, problem.y()
             u = signs(y.size, self.rng)
-            returned = problem.returned(u)
+            _, returned = interrupted(problem, u)
             if any(gradient_fault(problem, name, returned[name]) for name in problem.checked):
                 return False
             G = problem.as_vector(returned)
@@ -158,6 +185,7 @@ class Searcher:
             text += f"{nodes[-1]:,} nodes"
             if found := [kind for kind, is_there in kinds.items() if is_there]:
                 text += f" ({', '.join(found)})"
+        text += ", with dense and sparse features" * self.passed_sparse
         if self.skipped:
             text += f". Skipped {self.skipped} more, with no finite output or no clear slope"
         if zero := [name for name in self.typical.problem.arrays if name in self.always_zero]:
@@ -183,7 +211,8 @@ def _largest(point: Point) -> float:
 
 def _with_hints(small: Report, typical: Report) -> Report:
     """Take the hints from the typical input: on one entry, any slip looks like a factor."""
-    if small.fault or typical.fault or small.mistake == typical.mistake:
+    is_wiring = typical.culprit and typical.culprit.wiring
+    if small.fault or typical.fault or (small.mistake == typical.mistake and not is_wiring):
         return small
     hints = {array.name: array.mistake for array in typical.arrays if array.mistake}
     arrays = [

@@ -13,7 +13,7 @@ from minignn.graph import propagation_matrix
 from minignn.models import CheckpointedGCNII, FastGCN, Implicit, ignore
 from minignn.models.dagnn import gate
 from minignn.models.implicit import shrink
-from tests.gradcheck.planted.model_bugs import Miswired, Small
+from tests.gradcheck.planted.model_bugs import Small
 
 
 @pytest.fixture(params=[0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 20))])
@@ -127,53 +127,6 @@ def test_the_search_does_not_accuse_an_iteration_where_it_stops_early():
     assert falsify(loose, B="n d", W="d d", P="operator").nearly_right
 
 
-@pytest.mark.parametrize(
-    ("slip", "kind", "function"),
-    [
-        ("relu", "never called", "relu"),
-        pytest.param("propagate", "never called", "propagate", marks=pytest.mark.slow),
-        ("forward order", "out of order", "linear"),
-    ],
-)
-def test_a_slip_in_the_wiring_names_the_op(slip, kind, function, seed):
-    report = check_model(Miswired(slip=slip), seed=seed)
-    (found,) = report.culprit.slips
-    assert report.culprit.wiring and (found.kind, found.call.function) == (kind, function)
-    assert f"The backward of `{function}` (line {found.call.site.line}" in str(report)
-    assert kind == "never called" or report.mistake == ("wiring", found.text)
-    assert check_model(Miswired(), seed=seed).ok
-
-
-def test_a_loop_in_the_wrong_order_is_named_though_it_raises(rng):
-    def two_layers(H, V, W):
-        S, first_back = engine.linear(H, V)
-        Z, second_back = engine.linear(S, W)
-        return Z, lambda dZ: second_back(first_back(dZ)[0])
-
-    report = check_gradients(two_layers, *map(rng.standard_normal, [(5, 4), (4, 3), (3, 2)]))
-    assert [slip.kind for slip in report.culprit.slips] == ["out of order"]
-
-
-def test_an_op_that_is_differentiated_by_hand_is_not_called_forgotten(rng):
-    def layer(H, *, slip):
-        S, _ = engine.sigmoid(H)
-        Z, _ = engine.relu(S - 0.5)
-        factor = {"sign": -S * (1 - S), "sigmoid": 1}[slip]
-        return Z, lambda dZ: dZ * (Z > 0) * factor
-
-    for slip, expected in ("sign", []), ("sigmoid", ["sigmoid"]):
-        culprit = check_gradients(layer, rng.standard_normal(9), constants={"slip": slip}).culprit
-        assert [found.call.function for found in culprit.slips] == expected
-
-
-def test_branches_may_run_backward_in_either_order(rng):
-    def two_branches(H):
-        (S, sigmoid_back), (T, tanh_back) = engine.sigmoid(H), engine.tanh(H)
-        return S + T, lambda dZ: sigmoid_back(dZ) - tanh_back(dZ)
-
-    assert check_gradients(two_branches, rng.standard_normal(4)).culprit.slips == ()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("cls", "settings"),
@@ -187,7 +140,7 @@ def test_a_backward_that_is_repeated_or_recomputed_is_not_accused(cls, settings)
 
     assert check_model(cls(hidden=2, **settings)).ok
     (culprit,) = check_model(Doubled(hidden=2, **settings)).culprits
-    assert culprit.file == __file__ and not culprit.slips and not culprit.unchecked
+    assert culprit.file == __file__ and not culprit.unchecked
 
 
 def test_a_wrong_op_is_found_inside_a_checkpoint_or_a_fixed_point(rng):
@@ -199,7 +152,7 @@ def test_a_wrong_op_is_found_inside_a_checkpoint_or_a_fixed_point(rng):
 
     H, B = rng.standard_normal((2, 3))
     for report in check_gradients(engine.checkpoint(halve), H, B), check_gradients(solved, B):
-        assert report.culprit.function == "halve" and not report.culprit.slips
+        assert report.culprit.function == "halve"
 
 
 def test_a_backward_iteration_that_diverges_is_traced_to_its_step(rng):

@@ -52,7 +52,6 @@ def test_the_innermost_wrong_function_is_named_with_its_place():
     assert culprit.backward_line == line + 3 and not culprit.wiring
     for text in str(report), report._repr_html_():
         assert "Your `gate` is wrong; `linear` and `propagate` are right" in text
-        assert f"The backward of `sigmoid` (line {line + 1}) is never called" in text
     assert "with slope" in report.mistake.hint
     assert check_layer().ok and check_layer().culprit is None
 
@@ -61,7 +60,7 @@ def test_right_parts_put_the_blame_on_the_wiring():
     report = check_layer(skip=0)
     assert report.culprit.function == "layer" and report.culprit.wiring
     assert report.culprit.right == ("linear", "propagate", "relu") and "wiring" in str(report)
-    assert report["W"].ok and report["H"].mistake.kind == "term"
+    assert report["W"].ok and report.culprit.stretch.array == "dH"
 
 
 def test_two_wrong_functions_are_both_named():

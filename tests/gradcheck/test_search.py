@@ -94,10 +94,10 @@ def test_search_takes_a_function_of_the_case():
 
 
 def test_the_hint_comes_from_an_input_that_is_large_enough_to_tell():
-    def no_mask(Z):
-        return np.abs(Z).sum(axis=0) + Z, lambda dH: dH
+    def one_term(Z):
+        return (Z**2).sum(axis=0) + Z, lambda dH: dH
 
-    report = falsify(no_mask, Z="n d")
+    report = falsify(one_term, Z="n d")
     assert report.failing_input["Z"].size == 1 and report.mistake.kind == "term"
     assert "larger input" in str(report)
 

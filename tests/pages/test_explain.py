@@ -1,4 +1,3 @@
-import linecache
 import re
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from minignn.graph import propagation_matrix
 from minignn.models import ista
 from minignn.models.gcnii import gcnii_convolution
 from minignn.tools.explain import formulas
-from tests.gradcheck.planted import model_bugs
+from tests.gradcheck.planted import model_bugs, wiring_bugs
 from tests.pages import students
 
 
@@ -303,20 +302,17 @@ def test_an_op_that_gives_a_weight_no_gradient_is_the_one_blamed():
     assert explain(layer, H, W, data=["W"]).ok
 
 
-@pytest.mark.parametrize(
-    ("slip", "words", "marked"),
-    [
-        ("relu", "`relu` .* is never called", "H, relu_back = relu(Z)"),
-        ("propagate", "`propagate` .* is never called", "Z, propagate_back = propagate(S, P=P)"),
-        ("forward order", "called out of order", "_back("),
-    ],
-)
+@pytest.mark.parametrize(("cls", "array"), wiring_bugs.FIRST_WRONG.items())
 @pytest.mark.slow
-def test_a_backward_that_is_skipped_or_out_of_order_is_named_and_marked(slip, words, marked):
-    walk = explain(model_bugs.Miswired(slip=slip))
-    assert re.search(words, str(walk))
-    (line,) = walk.start.lines
-    assert marked in linecache.getline(model_bugs.__file__, line)
+def test_a_slip_in_the_wiring_gets_its_stretch_and_no_line_is_marked(cls, array):
+    walk = explain(cls())
+    stretch = walk.start.stretch
+    assert stretch.array == array and wiring_bugs.line_of_slip(cls) in stretch.lines
+    assert not stretch.marked and not walk.start.lines
+    assert all(line in str(walk) for line in str(stretch).splitlines())
+    assert "mask" not in " ".join(
+        array.mistake.hint for array in walk.start.report.arrays if array.mistake
+    )
 
 
 def written(walk, step, output, entry):

@@ -265,7 +265,16 @@ def test_a_wrong_model_opens_at_its_mistake(visit):
     P, dZ = step.kept["P"], step.inputs["dZ"]
     for name, G in {"dH": P @ dZ, "finite differences": P.T @ dZ}.items():
         assert numbers_in(tab, cells(name)) == pytest.approx(G.ravel(), rel=5e-3, abs=1e-7)
-    assert "the mistake" in tab.inner_text("#source mark")
+    assert "the mistake" in tab.inner_text("#source mark.bad")
+    assert tab.locator("#source mark").count() == 1
+
+
+def test_a_slip_in_the_wiring_is_told_at_the_top_and_marks_no_line(visit):
+    walk = explain(students.ForgetsTheSkip())
+    tab = visit(walk)
+    assert " ".join(str(walk.start.stretch).replace("`", "").split()) in tab.inner_text("#wiring")
+    assert tab.locator("#wiring").bounding_box()["y"] < tab.locator("#step").bounding_box()["y"]
+    assert tab.locator("#source mark").count() == 0
 
 
 def test_ids_and_class_names_stay_text(visit):

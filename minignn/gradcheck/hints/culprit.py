@@ -9,14 +9,16 @@ import numpy as np
 from minignn.errors import InputError
 from minignn.gradcheck.contract import is_checker
 from minignn.gradcheck.conventions import call_backward
-from minignn.gradcheck.hints.reporting import HINTED, report_with_hints
-from minignn.gradcheck.hints.wiring import arguments_that_move, wiring_slips
+from minignn.gradcheck.hints.reporting import HINTED, report_with_hints, with_one_mistake
+from minignn.gradcheck.hints.wiring import find_stretch
 from minignn.gradcheck.numerics.judgement import Judgement
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.readings import judge_call
-from minignn.gradcheck.report import ArrayReport, Culprit, Mistake, Report
-from minignn.gradcheck.tracing.recording import Call, record
-from minignn.gradcheck.tracing.values import copy_of
+from minignn.gradcheck.report import ArrayReport, Culprit, Mistake, Report, Stretch
+from minignn.gradcheck.tracing.lines import trace
+from minignn.gradcheck.tracing.nudging import changed_arguments
+from minignn.gradcheck.tracing.recording import BackwardCall, Call, record
+from minignn.gradcheck.tracing.values import copy_of, is_real, map_leaves
 
 
 def report_with_culprits(judgement: Judgement, subject: str) -> Report:
@@ -34,7 +36,9 @@ def report_with_culprits(judgement: Judgement, subject: str) -> Report:
     # Hints on a whole deep model are slow, and the culprit's own are better.
     is_deep = len(judgement.wrong) > HINTED
     report = report_with_hints(judgement, subject, HINTED if not is_deep else 0 if culprits else 2)
-    culprits = culprits or [calls.blame(outermost, report)]
+    if not culprits:
+        culprits = [calls.blame(outermost, report)]
+        report = culprits[0].report
     arrays = tuple(_with_hint(array, culprits) for array in report.arrays)
     return replace(report, arrays=arrays, culprits=tuple(culprits))
 
@@ -65,8 +69,7 @@ class _CallVerdicts:
         # An op may give None for its data, but not for an argument that depends on a needed array.
         self.needed: dict[Call, list[str]] = {}
         with np.errstate(all="ignore"), suppress(Exception):
-            problem = judgement.witness
-            self.needed = arguments_that_move(outermost, problem, sorted(problem.needed))
+            self.needed = _arguments_that_move(outermost, judgement.witness)
         self._has_wrong_part(outermost)
 
     def _has_wrong_part(self, call: Call) -> bool:
@@ -84,7 +87,8 @@ class _CallVerdicts:
         if judgement and judgement.found_wrong:
             self.wrong[call.code] = call, report_with_hints(judgement, call.function)
             return True
-        (self.right if judgement and judgement.ok else self.unchecked).add(call)
+        is_right = judgement and (judgement.ok or judgement.tolerance)
+        (self.right if is_right else self.unchecked).add(call)
         return False
 
     def blame(self, call: Call, report: Report) -> Culprit:
@@ -100,11 +104,31 @@ class _CallVerdicts:
             backward_line=own[0] if own and not call.delegates else None,
             right=tuple(name for name in _names(right) if name != call.function),  # as with super()
             unchecked=_names(unchecked),
-            slips=() if report.nearly_right else tuple(wiring_slips(call)),
+            stretch=_stretch(call, report),
             wiring=bool(parts and right),
             inner=call in self.caller,
-            report=report,
+            report=with_one_mistake(report) if parts and right else report,
         )
+
+
+def _arguments_that_move(call: Call, problem: Problem) -> dict[Call, list[str]]:
+    """For each call inside `call`, its arguments that depend on the problem's needed arrays."""
+    names = [name for name in sorted(problem.needed) if is_real(problem.arrays[name])]
+    with record() as recording:
+        problem.only(*names).nudged().call()
+    again = next(step for step in recording.walk() if step.code == call.code)
+    return dict(changed_arguments(call, again))
+
+
+def _stretch(call: Call, report: Report) -> Stretch | None:
+    """Run the call again, line by line, with a random upstream gradient."""
+    rng = np.random.default_rng(0)
+    with np.errstate(all="ignore"), trace() as tracer, suppress(Exception):
+        output, backward = call.again()
+        call_backward(backward, map_leaves(lambda Z: rng.normal(size=np.shape(Z))[()], output))
+    backs = (s for s in tracer.recording.walk() if isinstance(s, BackwardCall))
+    back = next((one for one in backs if one.call.code is call.code), None)
+    return find_stretch(back, tracer.runs, report) if back else None
 
 
 def _parts(call: Call) -> list[Call]:
@@ -121,11 +145,7 @@ def _with_hint(array: ArrayReport, culprits: list[Culprit]) -> ArrayReport:
     """A wrong array that has no hint of its own is sent to the place that has."""
     if array.verdict != "wrong":
         return array
-    has_hint = array.mistake and array.mistake.kind != "unknown"
-    slips = [slip for culprit in culprits if not culprit.inner for slip in culprit.slips]
-    if slips and (not has_hint or slips[0].kind == "out of order"):  # which mimics any mistake
-        return replace(array, mistake=Mistake("wiring", slips[0].text))
-    if has_hint:
+    if array.mistake and array.mistake.kind != "unknown":
         return array
     if inner := [culprit for culprit in culprits if culprit.inner]:
         names = " and ".join(f"`{culprit.function}`" for culprit in inner)

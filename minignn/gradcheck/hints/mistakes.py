@@ -63,7 +63,7 @@ class _Inquiry:
             yield self._factor(usual)
         yield self._transposed() or self._swapped() or self._mixed_axes()
 
-        if extra and not missing:
+        if extra and not missing and not ratios.size:
             yield Mistake(
                 "mask", "A forgotten mask: gradient flows where the output does not change."
             )
@@ -86,10 +86,6 @@ class _Inquiry:
             return  # entry by entry, a wrong formula and an incomplete one look alike
         if (missing and not extra) or (J.differ.any() and (J.both & ~J.differ).any()):
             yield Mistake("term", "A missing or wrong term: only part of the gradient is right.")
-        # A missing term is unrelated to the rest: the truth regresses on the claim with slope 1.
-        claim, truth = np.vdot(J.claimed, J.claimed), np.vdot(J.measured, J.measured)
-        if truth > claim > 0 and abs(np.vdot(J.measured, J.claimed) / claim - 1) < 0.25:
-            yield Mistake("term", "Probably a missing term: what is there fits, but there is more.")
 
     def one_slope(self) -> Mistake:
         """With no explanation to give, give one derivative to work out with a pencil."""

@@ -15,6 +15,17 @@ _NEARLY = (
     "Nearly right: it is off by about {:.0e} of its length. An approximation does that, or an "
     "iteration that stops early, or a slip in a small term."
 )
+_EXACT = {"factor", "sign", "mean", "transpose", "order", "upstream", "nearly right"}
+_WIRING = Mistake("wiring", "The evidence does not single out one kind of mistake.")
+
+
+def with_one_mistake(report: Report) -> Report:
+    """A slip in the wiring mimics most mistakes, so name only an exact one that all arrays show."""
+    kinds = {array.mistake.kind for array in report.arrays if array.mistake and array.example}
+    if len(kinds) == 1 and kinds <= _EXACT:
+        return report
+    arrays = [replace(one, mistake=_WIRING) if one.example else one for one in report.arrays]
+    return replace(report, arrays=tuple(arrays))
 
 
 def report_with_hints(judgement: Judgement, subject: str, most: int = HINTED) -> Report:

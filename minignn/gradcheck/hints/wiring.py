@@ -1,131 +1,213 @@
-"""Slips in the lines that join the ops: a `backward` that is never called, or called too soon."""
+"""Find the stretch of a backward pass in which its gradients go wrong.
 
-from collections.abc import Iterator
+Each op's `backward` should be handed the derivative by that op's output, which finite differences
+can measure. A stretch ends at a gradient that is wrong, and begins at one that is confirmed.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice, product
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from minignn.arrays import Dense
-from minignn.gradcheck.centred import centred_difference
+from minignn.gradcheck.calls import named_gradients
+from minignn.gradcheck.centred import centred_difference, has_kink
 from minignn.gradcheck.conventions import is_dense
-from minignn.gradcheck.numerics.rounding import signs
-from minignn.gradcheck.problem import Problem
+from minignn.gradcheck.problem import flat
 from minignn.gradcheck.readings import problem_of
-from minignn.gradcheck.report import WiringSlip
-from minignn.gradcheck.tracing.nudging import Change, changed_arguments, changing_outputs
-from minignn.gradcheck.tracing.recording import Call, Place, record
-from minignn.gradcheck.tracing.values import is_real, leaves
+from minignn.gradcheck.report import Report, Stretch
+from minignn.gradcheck.tracing.lines import StatementRun
+from minignn.gradcheck.tracing.nudging import changing_outputs
+from minignn.gradcheck.tracing.recording import BackwardCall, Call
+from minignn.gradcheck.tracing.values import is_array, leaves
 
-MOST_GUESSES = 100  # at which ops were skipped; each costs two forward passes
-
-
-def wiring_slips(call: Call) -> list[WiringSlip]:
-    """For a recorded call whose gradient is wrong: how it misuses the backward of its ops."""
-    if not call.backward_calls:
-        return []
-    with np.errstate(all="ignore"), suppress(Exception):  # it need not accept a nudged input
-        return list(islice(_out_of_order(call), 1)) or _never_called(call)
-    return []
+_ENTRIES = 200  # of a gradient, that are tried in search of a wrong one
+Runs = dict[Any, list[StatementRun]]  # the statements that each recorded call ran
 
 
-def _out_of_order(call: Call) -> Iterator[WiringSlip]:
-    """If an op reads another's output, its backward must run before the other's last does."""
-    raised = call.backward_calls[0].output is None
-    ops = [op for op in call.children if isinstance(op, Call)]
-    for i, early in enumerate(ops):
-        if not early.backward_calls:
-            continue
-        last = early.backward_calls[-1].started
-        too_late = [
-            op
-            for op in ops[i + 1 :]
-            if (op.backward_calls[0].started > last if op.backward_calls else raised)
+def find_stretch(back: BackwardCall, runs: Runs, report: Report) -> Stretch | None:
+    """For a wrong call whose ops are right. None unless the evidence shows such a stretch."""
+    has_source = runs[back] and all(run.statement.node for run in runs[back])
+    if has_source and not report.nearly_right and (report.error or not report.fault):
+        with np.errstate(all="ignore"), suppress(Exception):  # it need not accept a nudged input
+            return _Pass(back, runs, report).stretch()
+    return None
+
+
+class _Gradient:
+    """G, which statement number `run` hands on as the gradient of an op's output or of an input."""
+
+    def __init__(self, whole: "_Pass", G: Any, run: int, of: Any, op: Any = None) -> None:
+        """`of` is a forward call or an input's name, and `op` the backward call that gets G."""
+        self.whole, self.G, self.run, self.of, self.op = whole, G, run, of, op
+        self.array = of.output if isinstance(of, Call) else whole.problem.arrays[of]
+        self.shape = np.shape(self.array)
+        self.fits = is_dense(G) and np.shape(G) == self.shape
+        self.direction = np.random.default_rng([0, 5]).standard_normal(self.shape)
+
+    def loss(self, nudge: Dense, held: Sequence["_Gradient"] = ()) -> float:
+        """The loss, with G's array nudged and the `held` ones as they were. NaN if it cannot be."""
+        back, problem = self.whole.back, self.whole.problem
+        outputs = {one.of: one.array for one in held}
+        if isinstance(self.of, Call):
+            outputs[self.of] = self.array + nudge
+        else:
+            problem = problem.with_values({self.of: self.array + nudge})
+        with suppress(ValueError), changing_outputs(back.call, outputs):
+            return float(flat(back.upstream) @ flat(problem.call()[0]))
+        return np.nan
+
+    def slope(self, v: Dense) -> float:
+        """The loss's slope along v, or NaN at a kink."""
+        f = cache(lambda t: self.loss(t * v))
+        return np.nan if has_kink(f) else centred_difference(f)
+
+    @property
+    def is_right(self) -> bool:
+        if not self.fits:
+            return False
+        # If the first direction meets a kink, leave alone the zeros that a ReLU has made.
+        for i, v in enumerate([self.direction, self.direction * (self.array != 0)]):
+            if (self.of, i) not in self.whole.slopes:
+                self.whole.slopes[self.of, i] = self.slope(v)
+            if not np.isnan(slope := self.whole.slopes[self.of, i]):
+                return bool(abs(np.sum(self.G * v) - slope) < 1e-6 * np.linalg.norm(self.G * v))
+        return False
+
+    @cached_property
+    def error(self) -> str | None:
+        """What it should be instead, if it is clearly wrong."""
+        if not self.fits:
+            found = f"has shape {self.G.shape}" if is_array(self.G) else "is no array"
+            return f"It {found}, and should have shape {self.shape}"
+        rounding = 1e-7 * (1 + abs(self.loss(np.zeros(self.shape))))
+        G = np.ravel(self.G)
+        for i in np.random.default_rng(0).permutation(G.size)[: 0 if self.is_right else _ENTRIES]:
+            slope = self.slope(np.eye(1, G.size, i).reshape(self.shape))
+            if abs(G[i] - slope) > 0.01 * np.abs(G).max() + rounding:
+                entry = list(map(int, np.unravel_index(i, self.shape)))
+                should = slope if abs(slope) > rounding / 100 else 0
+                where = f"Its entry {entry}" if entry else "It"
+                return f"{where} is {G[i] + 0.0:.4g}, and should be {should:.4g}"
+        return None
+
+    def gives(self, other: "_Gradient") -> bool:
+        """Whether the backward call that gets this gradient returns the other."""
+        return other.G is not None and any(G is other.G for _, G in leaves(self.op.output))
+
+    @property
+    def name(self) -> str:
+        if not self.op:
+            return f"d{self.of}"
+        variables = self.op.caller_variables.items()
+        return next((name for name, A in variables if A is self.G), "")
+
+    def __str__(self) -> str:
+        line = self.whole.runs[self.run].statement.lines[0]
+        if not self.op:
+            return f"the gradient of {self.of} that line {line} returns"
+        alike = [op for op in self.whole.back.children if op.site == self.op.site]
+        alike = [op for op in alike if op.function == self.op.function]
+        which = f" (call {alike.index(self.op) + 1} of {len(alike)})" if len(alike) > 1 else ""
+        what = f"the `{self.name}`" if self.name else "the gradient"
+        return f"{what} that line {line} hands to the backward of `{self.op.function}`{which}"
+
+
+class _Pass:
+    """One recorded backward pass: the gradients that it `handed` on, and the `wrong` results."""
+
+    def __init__(self, back: BackwardCall, runs: Runs, report: Report) -> None:
+        self.back, self.runs, self.forward_runs = back, runs[back], runs[back.call]
+        self.problem: Any = problem_of(back.call)
+        self.slopes: dict[Any, float] = {}  # by array and direction
+        own = set(back.call.walk())
+        self.handed = [
+            _Gradient(self, op.upstream, i, op.call, op)
+            for i, run in enumerate(self.runs)
+            for op in run.calls
+            if isinstance(op, BackwardCall) and op.call in own and is_dense(op.call.output)
         ]
-        readers = _readers(call, early) if too_late else []
-        if late := next((op for op in too_late if op in readers), None):
-            text = (
-                f"The backward of {_name(early, call)} is called out of order: it must come after "
-                f"that of {_name(late, call)}, which runs later in the forward pass."
-            )
-            yield WiringSlip("out of order", early, text)
+        returned = named_gradients(back)
+        names = [array.name for array in report.arrays if array.verdict == "wrong"]
+        self.wrong = [
+            _Gradient(self, returned[k], len(self.runs) - 1, k)
+            for k in names[::-1]
+            if back.output is not None
+        ]
 
+    def stretch(self) -> Stretch | None:
+        end = next((one for one in self.handed + self.wrong if self._is_shown_wrong(one)), None)
+        if end is None:
+            return None
+        earlier = self.handed[: self.handed.index(end)] if end.op else self.handed
+        confirmed = [one for one in earlier if one.is_right]
+        first, unconfirmed = self._sources(end, confirmed)
+        start = next((one for one in self._cuts(end, confirmed) if one.run <= first), None)
+        lines = {
+            n
+            for run in self.runs[start.run if start else 0 : end.run + 1]
+            for n in run.statement.lines
+        }
+        kept = [run.statement for run in self.forward_runs if run.statement.changes & unconfirmed]
 
-def _never_called(call: Call) -> list[WiringSlip]:
-    """The fewest ops whose unused backward explains the gradient that was returned.
+        # A line is shown to be wrong if it is the whole stretch, and all that it reads is right.
+        last = self.runs[end.run]
+        read = [(last.namespace | last.scope).get(name) for name in unconfirmed]
+        is_alone = lines == set(last.statement.lines) and not kept and not end.op
+        is_shown = is_alone and not any(map(callable, read)) and "self" not in unconfirmed
+        return Stretch(
+            array=end.name,
+            handed_to=end.op,
+            wrong=f"{end}. {end.error}",
+            confirmed=str(start or "the gradient that backward is given"),
+            lines=range(min(lines), max(lines) + 1),
+            kept=tuple(sorted({statement.lines[0] for statement in kept})),
+            marked=tuple(last.statement.lines) if is_shown else (),
+        )
 
-    An unused backward proves nothing: the op may act on data, be differentiated by hand, or run
-    again in a checkpoint. But skipping one treats its op as a constant or as the identity. So make
-    the forward pass do the same, and see whether the returned gradient is then the right one.
-    """
-    back, problem = call.backward_calls[0], problem_of(call)
-    idle: dict[Place, list[Call]] = {}  # a line in a loop makes many calls
-    for op in call.children:
-        if isinstance(op, Call) and not op.backward_calls and isinstance(op.output, np.ndarray):
-            idle.setdefault(op.site, []).append(op)
-    if problem is None or not idle:
-        return []
-    returned = problem.named(back.output)
-    problem = problem.only(
-        *(k for k in problem.dense_arrays_in(problem.inputs) if returned[k] is not None)
-    )
-    rng = np.random.default_rng(0)
-    u, v = signs(problem.y().size, rng), problem.magnitudes * signs(problem.x.size, rng)
-    (G,) = problem.gradients([u])
+    def _is_shown_wrong(self, one: _Gradient) -> bool:
+        """Whether it is wrong, and passes through ops alone to a wrong result or an exception.
 
-    def explains(changes: dict[Call, Change]) -> bool:
-        def f(t: float) -> float:
-            with changing_outputs(call, changes):
-                return float(u @ problem.y(problem.x + t * v))
+        Arithmetic on the way might make up for it: c * back(dZ) is as good as back(c * dZ).
+        """
+        return self._ends_badly(one) and bool(one.error) and not self._is_misdirected(one)
 
-        return abs(centred_difference(f) - G @ v) < 1e-6 * np.linalg.norm(G * v)
+    def _is_misdirected(self, one: _Gradient) -> bool:
+        """Whether it is soundly made, and is the right gradient of another op's output."""
+        if not one.op or one.op.output is None:
+            return False
+        makers = [other for other in self.handed if other.gives(one) and other.G is not one.G]
+        ops = [op for op in self.back.call.children if is_dense(op.output)]
+        is_anothers = any(_Gradient(self, one.G, one.run, op).is_right for op in ops)
+        return is_anothers and all(maker.is_right for maker in makers)
 
-    groups = (group for size in range(4) for group in combinations(idle.values(), size))
-    guesses = ((g, ways) for g in groups for ways in product((True, False), repeat=len(g)))
-    for group, ways in islice(guesses, MOST_GUESSES):
-        pairs = zip(group, ways, strict=True)
-        if explains({op: _skipped(op, as_identity) for ops, as_identity in pairs for op in ops}):
-            text = "The backward of {} is never called."
-            return [WiringSlip("never called", op, text.format(_name(op))) for op, *_ in group]
-    return []
+    def _ends_badly(self, one: _Gradient) -> bool:
+        if not one.op or one.op.output is None:
+            return True
+        later = self.wrong + self.handed[self.handed.index(one) + 1 :]
+        return not one.is_right and any(map(self._ends_badly, filter(one.gives, later)))
 
+    def _sources(self, end: _Gradient, confirmed: list[_Gradient]) -> tuple[int, set[str]]:
+        """The first statement that went into `end`, and the variables that came from outside.
 
-def _skipped(op: Call, as_identity: bool) -> Change:
-    """Hold the op's output as it was, or let it follow its first input of the same shape."""
-    alike = [k for k, A in op.arguments.items() if is_dense(A) and np.shape(A) == op.output.shape]
+        This follows the variables back, and stops at whatever a confirmed gradient vouches for.
+        """
+        first, wanted = end.run, set[str]()
+        for i in range(end.run, -1, -1):
+            run, statement = self.runs[i], self.runs[i].statement
+            changed = statement.changes | {name.partition("[")[0] for name in run.wrote}
+            if i == end.run or changed & wanted:
+                sure = [one.G for one in confirmed]
+                sure += [one.of.backward for one in confirmed if one.run == i]
+                sure_names = {k for k, v in run.scope.items() if any(v is one for one in sure)}
+                first, wanted = i, (wanted - statement.assigns) | (statement.reads - sure_names)
+        return first, wanted
 
-    def change(Z: Dense, arguments: dict[str, Any]) -> None:
-        moved = arguments[alike[0]] - op.arguments[alike[0]] if as_identity and alike else 0
-        Z[...] = op.output + moved
-
-    return change
-
-
-def arguments_that_move(call: Call, problem: Problem, names: list[str]) -> dict[Call, list[str]]:
-    """For each call inside `call`, its arguments that depend on these arrays of its `problem`."""
-    with record() as recording:
-        problem.only(*(k for k in names if is_real(problem.arrays[k]))).nudged().call()
-    again = next(step for step in recording.walk() if step.code == call.code)
-    return dict(changed_arguments(call, again))
-
-
-def _readers(call: Call, op: Call) -> list[Call]:
-    """The calls inside `call` whose arguments depend on the output of `op`."""
-    with record() as recording, changing_outputs(call, {op: _nudge}):
-        call.again()
-    again = next(step for step in recording.walk() if step.code == call.code)
-    return [inner for inner, changed in changed_arguments(call, again) if changed]
-
-
-def _nudge(output: Any, arguments: dict[str, Any]) -> None:
-    for _, Z in leaves(output):
-        if isinstance(Z, np.ndarray) and is_real(Z):
-            Z += 1e-3 * (1 + np.abs(Z)) * np.random.default_rng(0).standard_normal(Z.shape)
-
-
-def _name(op: Call, caller: Call | None = None) -> str:
-    """With the `caller`, it also says which call this is of those that a loop made."""
-    alike = [other for other in caller.children if other.site == op.site] if caller else []
-    which = f", call {alike.index(op) + 1} of {len(alike)}" if len(alike) > 1 else ""
-    return f"`{op.function}` (line {op.site.line}{which})"
+    def _cuts(self, end: _Gradient, confirmed: list[_Gradient]) -> Iterator[_Gradient]:
+        """The confirmed gradients, latest first, before which no term of `end` is due."""
+        still = end.loss(0 * end.direction)
+        for i in reversed(range(len(confirmed))):
+            if end.loss(1e-3 * end.direction, held=confirmed[i:]) == still:
+                yield confirmed[i]

@@ -1,7 +1,13 @@
 """The verdict on one function at one input: first its contract, and then its gradients."""
 
+from contextlib import suppress
+from dataclasses import replace
+from types import FrameType
+from typing import Any
+
 import numpy as np
 
+from minignn.engine import fixed_point
 from minignn.errors import Diverged
 from minignn.gradcheck.contract import (
     backward_fault,
@@ -9,6 +15,7 @@ from minignn.gradcheck.contract import (
     forward_fault,
     gradient_fault,
     reaches_the_caller,
+    state_fault,
 )
 from minignn.gradcheck.conventions import Misfit
 from minignn.gradcheck.numerics.differences import Line, size
@@ -16,9 +23,14 @@ from minignn.gradcheck.numerics.rounding import signs
 from minignn.gradcheck.numerics.verdicts import Status, Verdicts
 from minignn.gradcheck.problem import Problem
 from minignn.gradcheck.report import ArrayReport, Mistake, Report, Verdict
+from minignn.gradcheck.tracing.hooks import traced
 from minignn.gradcheck.tracing.values import is_real, leaves
 
 NEARLY = 0.01  # a gradient that is off by less than this share of its length is nearly right
+_TOLERANCE = (
+    "The tolerance limits the check: `fixed_point` was given tol={:g}. With the default, nothing "
+    "is found wrong, so leave tol out while you check."
+)
 _FLOAT32 = (
     "The output is float32, or no more precise than that, so only large errors can show. "
     "Remove any cast for a full check."
@@ -38,6 +50,7 @@ class Judgement:
         self.verdicts: Verdicts | None = None
         self._errors: dict[str, float] = {}
         self._in_backward = False
+        self.tolerance: float | None = None  # of a `fixed_point`, if that alone puts the slopes off
         try:
             with np.errstate(all="ignore"):
                 self.fault = self._judge()
@@ -49,6 +62,27 @@ class Judgement:
                 raise
             who = "backward" if self._in_backward else "The forward pass"
             self.fault, self.error = exception_fault(error, who), error
+        if self._only_slopes:
+            self.tolerance = self._tolerance_to_blame()
+
+    def _tolerance_to_blame(self) -> float | None:
+        """The caller's `tol`, if the gradient is right once every fixed point has the default."""
+        loose: list[float] = []
+
+        def tighten(frame: FrameType, *_: Any) -> None:
+            if frame.f_code is fixed_point.__code__ and frame.f_locals["tol"]:
+                loose.append(frame.f_locals["tol"])
+                frame.f_locals.update(tol=None, max_steps=10 * frame.f_locals["max_steps"])
+
+        def tightly(arguments: dict[str, Any]) -> Any:
+            with traced(tighten):
+                return self.problem.fn(arguments)
+
+        with np.errstate(all="ignore"), suppress(Exception):
+            (tight := replace(self.problem, fn=tightly)).call()
+            if loose and not Verdicts(tight, self.rng).wrong:
+                return max(loose)
+        return None
 
     def _judge(self) -> Mistake | None:
         problem = self.problem
@@ -57,6 +91,9 @@ class Judgement:
         self._in_backward = True
         u = self.rng.standard_normal(problem.y().size)
         if fault := backward_fault(problem, u, self.notes):
+            return fault
+        if fault := state_fault(problem, u):
+            self._in_backward = False
             return fault
         usable = []
         for name, G in problem.returned(u).items():
@@ -74,7 +111,7 @@ class Judgement:
     @property
     def proofs(self) -> dict[str, Line]:
         """For each array whose slopes are wrong, a line along which they are."""
-        return self.verdicts.wrong if self.verdicts else {}
+        return self.verdicts.wrong if self.verdicts and not self.tolerance else {}
 
     @property
     def wrong(self) -> list[str]:
@@ -152,6 +189,9 @@ class Judgement:
             return ArrayReport(name, "no gradient")
         if self.verdicts is None:  # the input or the output is empty
             return ArrayReport(name, "ok")
+        if self.tolerance and name in self.verdicts.wrong:
+            hint = _TOLERANCE.format(self.tolerance)
+            return ArrayReport(name, "approximate", mistake=Mistake("tolerance", hint))
         span = self.problem.spans[name]
         status = self.verdicts.status[span]
         counts = np.bincount(status, minlength=len(Status))

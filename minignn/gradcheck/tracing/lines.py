@@ -6,13 +6,14 @@ line that runs, and this one notes what each statement read and wrote.
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from minignn.arrays import Dense
+from minignn.engine.iteration import iterate
 from minignn.errors import InputError
 from minignn.gradcheck.tracing.hooks import profiled, traced
 from minignn.gradcheck.tracing.recording import Recording, is_library, record
@@ -68,15 +69,15 @@ class StatementRun:
 class Tracer:
     """`runs[step]` lists the statements that a recorded step ran in its own body."""
 
-    def __init__(self, recording: Recording, skipped: Collection[CodeType]) -> None:
-        self.recording, self._skipped, self._is_skipping = recording, skipped, False
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self._is_skipping = recording, False
         self.runs: dict[Any, list[StatementRun]] = defaultdict(list)
         self.count = 0
 
     def on_call(self, frame: FrameType, event: str, _: Any) -> Callable[..., Any] | None:
         if self._is_skipping:
             return None
-        if frame.f_code in self._skipped:
+        if frame.f_code is iterate.__code__:  # a fixed point's hundreds of iterations
             return self._skip()
         if frame.f_code is mark_layer.__code__:
             watched = self.recording.snapshot(tuple(frame.f_locals.values()))
@@ -148,10 +149,10 @@ def _arrays_among(variables: dict[str, Any]) -> dict[str, Any]:
 
 
 class trace:
-    """Record the calls and the statements that run in the `with` block, but not in `skipped`."""
+    """Record the calls and the statements that run in the `with` block."""
 
-    def __init__(self, skipped: Collection[CodeType] = ()) -> None:
-        self.tracer = Tracer(record(), skipped)
+    def __init__(self) -> None:
+        self.tracer = Tracer(record())
         self._hook = traced(self.tracer.on_call)
 
     def __enter__(self) -> Tracer:

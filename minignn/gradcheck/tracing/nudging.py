@@ -1,34 +1,42 @@
 """Run a recorded call again with a small change, to see what depends on what."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
+from minignn.arrays import Dense
 from minignn.gradcheck.tracing.hooks import traced
-from minignn.gradcheck.tracing.recording import Call
+from minignn.gradcheck.tracing.recording import Call, Place
 from minignn.gradcheck.tracing.values import is_pair, is_real, leaves, same
 
-Change = Callable[[Any, dict[str, Any]], object]
 
+def changing_outputs(whole: Call, changes: Mapping[Call, Dense]) -> traced:
+    """Run `whole` again inside the `with` block, and these calls in it give these outputs.
 
-def changing_outputs(whole: Call, changes: Mapping[Call, Change]) -> traced:
-    """Run `whole` again inside the `with` block, and these calls in it get other outputs.
-
-    As each returns, its change is given the output, to alter in place, and the arguments by name.
+    An output is overwritten. That raises ValueError if it would change the call's input too.
     """
     started = sorted(whole.walk(), key=lambda call: call.started)
-    codes = {call.code for call in changes}
-    waiting = {code: iter([call for call in started if call.code == code]) for code in codes}
+    places = {(call.code, call.site) for call in changes}
+    waiting = {
+        at: iter([call for call in started if (call.code, call.site) == at]) for at in places
+    }
 
     def on_call(frame: FrameType, event: str, _: Any) -> Any:
-        call = next(waiting[frame.f_code], None) if frame.f_code in codes else None
+        caller = frame.f_back or frame
+        at = frame.f_code, Place(caller.f_code.co_filename, caller.f_lineno)
+        call = next(waiting[at], None) if at in places else None
         if call is None or call not in changes:
             return None
-        arguments = dict(frame.f_locals)
+        given = [A for _, A in leaves(dict(frame.f_locals)) if isinstance(A, np.ndarray)]
 
         def on_return(frame: FrameType, event: str, result: Any) -> Any:
             if event == "return" and is_pair(result):
-                changes[call](result[0], arguments)
+                Z = result[0]
+                if not isinstance(Z, np.ndarray) or any(np.may_share_memory(Z, A) for A in given):
+                    raise ValueError("this output cannot be changed by itself")
+                Z[...] = changes[call]
             return on_return
 
         return on_return

@@ -14,7 +14,7 @@ import os
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from types import CellType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -23,7 +23,14 @@ import scipy
 
 from minignn.arrays import Backward
 from minignn.gradcheck.tracing.hooks import profiled
-from minignn.gradcheck.tracing.values import Snapshots, copy_of, is_array, is_pair
+from minignn.gradcheck.tracing.values import (
+    GENERATORS,
+    Snapshots,
+    copy_of,
+    is_array,
+    is_pair,
+    leaves,
+)
 
 
 class Place(NamedTuple):
@@ -93,11 +100,19 @@ class Call(RecordedCall):
 
     def run(self, arguments: dict[str, Any]) -> tuple[Any, Backward]:
         """Call the function anew, on these very arguments."""
-        enclosed = copy_of(self.enclosed)
-        cells = [CellType(enclosed.get(name)) for name in self.code.co_freevars]
+        cells = [self._cells.get(k) or CellType(copy_of(v)) for k, v in self.enclosed.items()]
         fn = FunctionType(self.code, self.namespace, closure=tuple(cells))
         given = inspect.BoundArguments(_signature(self.code), arguments)
         return fn(*given.args, **given.kwargs)
+
+    @cached_property
+    def _cells(self) -> dict[str, CellType]:
+        """The runs share what is enclosed, as real calls do, but each gets the same generators."""
+        return {
+            name: CellType(copy_of(value))
+            for name, value in self.enclosed.items()
+            if not any(isinstance(leaf, GENERATORS) for _, leaf in leaves(value))
+        }
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -5,7 +5,7 @@ import inspect
 import linecache
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -64,6 +64,36 @@ class Statement:
     @cached_property
     def names(self) -> set[str]:
         return {part.id for part in self.operands if isinstance(part, ast.Name)}
+
+    @cached_property
+    def reads(self) -> set[str]:
+        """Every variable that it reads, in a heading or a target too."""
+        return self.names | _variables(x for x in self._parts if not _is_stored(x))
+
+    @cached_property
+    def assigns(self) -> set[str]:
+        return _variables(x for x in self._parts if _is_stored(x))
+
+    @cached_property
+    def changes(self) -> set[str]:
+        """Those that it assigns, and those that it may change, as in `a[0] = b` or `a.pop()`."""
+        holders = [x for x in self._parts if _is_stored(x)]
+        methods = [x for x in self._parts if isinstance(x, ast.Attribute)]
+        holders += [x for x in methods if isinstance(self.node, ast.Expr) or x.attr == "pop"]
+        return self.assigns | _variables(getattr(x, "value", None) for x in holders)
+
+    @cached_property
+    def _parts(self) -> list[ast.AST]:
+        parts = ast.walk(self.node) if self.node else ()
+        return [part for part in parts if getattr(part, "lineno", 0) in self.lines]
+
+
+def _is_stored(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def _variables(nodes: Iterable[ast.AST | None]) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
 def _calls_in(node: ast.AST) -> list[ast.Call]:

@@ -12,7 +12,7 @@ from minignn.models import ista
 from minignn.tools.explain import example, passes
 from minignn.tools.explain.example_parameters import choose_parameters
 from minignn.tools.explain.labels import Labels
-from minignn.tools.explain.step import Step
+from minignn.tools.explain.step import Step, as_array
 from minignn.tools.explain.walk import FAILING_INPUT, Walk, clearer
 
 
@@ -58,9 +58,10 @@ def _numbers_for(
 
 def _walk_on_failure(model: Any, given: dict[str, Any]) -> Walk:
     """The pass on an input from the checker's search. Its loss gives every logit a gradient."""
-    n, k = len(given["X"]), given["n_classes"]
-    graph = example.SmallGraph(given["A"], given["X"], np.full(n, -1), list(map(str, range(k))))
+    X, n, k = as_array(given["X"]), given["X"].shape[0], given["n_classes"]
+    graph = example.SmallGraph(given["A"], X, np.full(n, -1), list(map(str, range(k))))
     graph.notes += [FAILING_INPUT, "It has no labels, so the loss is a made-up weighted sum."]
+    graph.notes += ["X is a sparse matrix."] * (X is not given["X"])
     task = passes.model_pass(model, graph, rng=None)
     task.arguments = given["X"], given["P"], given["rng"]
     if "rows" in given:

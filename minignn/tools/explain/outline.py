@@ -8,16 +8,23 @@ from itertools import chain
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
 from minignn.engine import fixed_point
-from minignn.gradcheck import check_call, expected_gradients, named_gradients
+from minignn.gradcheck import (
+    check_call,
+    expected_gradients,
+    expected_upstream,
+    find_stretch,
+    named_gradients,
+)
 from minignn.gradcheck.tracing import source
 from minignn.gradcheck.tracing.lines import StatementRun, Tracer
 from minignn.gradcheck.tracing.recording import BackwardCall, Call
 from minignn.gradcheck.tracing.values import is_array, leaves, same
-from minignn.tools.explain import layers, op_formulas, verdicts, weights, wiring
+from minignn.tools.explain import layers, op_formulas, verdicts, weights
 from minignn.tools.explain.equations import (
     as_equations,
     docstring_of,
@@ -57,8 +64,6 @@ class Outline:
         runs = self._runs[recorded]
         working = [run for run in runs if run.wrote or run.calls or run.statement.returned]
         step.lines = sorted({line for run in working for line in run.statement.lines})
-        if recorded.output is None and runs:  # the line that raised an exception
-            step.lines = list(runs[-1].statement.lines)
         has_a_loop = len({run.statement.lines for run in runs}) < len(runs)
         if step.forward.code is fixed_point.__code__:
             self._add_last_iteration(step)
@@ -79,7 +84,7 @@ class Outline:
         step.caption = with_values(step.caption, model | arguments)
         self._add_what_is_named(step, [] if has_a_loop else runs)
         if verdicts.culprit_in(step) is step:
-            wiring.mark_the_slip(step)
+            self._add_stretch(step)
         self._seen |= set(map(id, step.outputs.values()))
         return step
 
@@ -147,6 +152,15 @@ class Outline:
             needed = [name for name, A in given if is_array(A) and _are_among([A], self._needed)]
             self._reports[call] = check_call(call, needed=needed)
         return self._reports.get(call)
+
+    def _add_stretch(self, step: Step) -> None:
+        """A wrong step highlights no lines as its own, since they would look like the slip."""
+        back, step.lines = step.recorded, []
+        step.stretch = find_stretch(back, self._runs, self._check(back.call))
+        if (part := step.first_misled) and np.size(part.recorded.call.output) <= MOST_MEASURED:
+            with suppress(ValueError):  # its output is its input, so it cannot be nudged alone
+                expected = expected_upstream(back, part.recorded.call)
+                part.measured |= dict.fromkeys(part.inputs, expected)
 
     def _add_working(self, step: Step, recorded: Any, runs: list[StatementRun]) -> None:
         kept = {k: v for k, v in recorded.variables.items() if k in recorded.code.co_freevars}

@@ -91,6 +91,7 @@ def _step(step: Step, arrays: _Arrays, labels: Labels) -> dict[str, Any]:
         "caption": step.caption,
         "settings": text.settings_of(step),
         "lines": step.lines,
+        "stretch": step.stretch and {"from": step.stretch.lines[0], "marked": step.stretch.marked},
         "site": step.site[1],
         "verdict": verdict and verdict._asdict(),
         "hasParts": bool(step.parts),

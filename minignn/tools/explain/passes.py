@@ -12,7 +12,6 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Params, Rng
 from minignn.engine import Adam, binary_cross_entropy, softmax_cross_entropy
-from minignn.engine.iteration import iterate
 from minignn.errors import InputError
 from minignn.gradcheck import Misfit, call_backward
 from minignn.gradcheck.tracing.lines import Tracer, mark_layer, trace
@@ -27,7 +26,7 @@ from minignn.tools.explain.verdicts import culprit_in
 
 MOST_CALLS = 12  # that are shown of a function with no backward pass, such as ISTA's loop
 
-watching = partial(trace, skipped=[iterate.__code__])  # a fixed point's hundreds of iterations
+watching = trace
 
 
 @dataclass

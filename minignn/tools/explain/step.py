@@ -10,7 +10,7 @@ import numpy as np
 
 from minignn.arrays import Dense
 from minignn.errors import InputError, unknown
-from minignn.gradcheck import Report, names_in
+from minignn.gradcheck import Report, Stretch, names_in
 from minignn.gradcheck.tracing.values import is_array, leaves
 from minignn.tools.explain.equations import Equation
 
@@ -45,8 +45,7 @@ class Step:
 
     report: Report | None = None  # a backward call's gradient check
     measured: Arrays = field(default_factory=dict)  # its gradients, by finite differences
-    slips: list[str] = field(default_factory=list)  # such as a backward that it never calls
-    first_misled: "Step | None" = None  # the first of its parts that it hands a wrong gradient
+    stretch: Stretch | None = None  # of a wrong backward call: where it goes wrong
     recorded: Any = None  # a call, as the checker recorded it
     find_jacobian: Callable[[], Jacobian] = dict
 
@@ -66,6 +65,12 @@ class Step:
         names = [k for k in (self.arrays if self.is_wrong else self.inputs) if k in self.measured]
         pairs = {name: (self.arrays[name], self.measured[name]) for name in names}
         return {k: G for k, (A, G) in pairs.items() if A.shape != G.shape or differ(A, G).any()}
+
+    @property
+    def first_misled(self) -> "Step | None":
+        """The part that is handed the wrong gradient at the end of its stretch."""
+        call = self.stretch and self.stretch.handed_to
+        return next((s for s in self.in_finishing_order() if call and s.recorded is call), None)
 
     @property
     def given(self) -> Arrays:

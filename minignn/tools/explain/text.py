@@ -51,7 +51,7 @@ def of_step(step: Step, labels: Labels) -> str:
         lines += _side_by_side(results)
     if verdict := verdicts.of_step(step):
         details = verdict.details if verdict.tone != "good" else ()
-        lines += [f"[{verdict.text}]", *details]
+        lines += [f"[{verdict.text}]", *details, *verdicts.wiring_of(step)]
     heading = f"{step.number}. {step.direction}: {' > '.join(path)}"
     return "\n".join([heading, *(f"    {line}".rstrip() for line in lines)])
 

@@ -55,17 +55,17 @@ def _hints(step: Step) -> tuple[str, ...]:
     hints = [f"{', '.join(names)}: {hint}" for hint, names in names_by_hint.items()]
     if step.report.fault:
         hints.insert(0, step.report.fault.hint)
-    inner = [part for part in step.in_finishing_order() if part.report and part is not step]
-    if inner and all(part.ok for part in inner):
-        hints.append(f"Every op that {step.function} calls is right, so look at its own lines.")
-    hints += step.slips
-    if part := step.first_misled:
-        ((name, G),) = part.inputs.items()
-        hints.append(
-            f"The first gradient that differs is {part.alias(name, G) or name}, which line "
-            f"{part.site[0]} hands to {part.function} (step {part.number})."
-        )
     return tuple(hints)
+
+
+def wiring_of(step: Step) -> tuple[str, ...]:
+    """For a wrong step whose ops are right: where its gradients go wrong."""
+    ops = [
+        part for part in step.in_finishing_order() if part.report is not None and part is not step
+    ]
+    if not (ops and all(op.ok for op in ops) and step.stretch):
+        return ()
+    return f"Every op that {step.function} calls is right.", *str(step.stretch).splitlines()
 
 
 def of_pass(calls: list[Step], search: Report | None) -> Verdict:
@@ -73,8 +73,8 @@ def of_pass(calls: list[Step], search: Report | None) -> Verdict:
     checked = [step for step in calls if step.direction == "backward"]
     if first := next((step for step in checked if culprit_in(step) is step), None):
         text = f"The backward pass of {first.function} is wrong, at step {first.number}."
-        return Verdict("bad", text, see=first.number)
-    if search is not None and search.mistake:
+        return Verdict("bad", text, wiring_of(first), first.number)
+    if search is not None and search.wrong and search.mistake:
         hint = search.mistake.hint
         return Verdict("bad", f"No step here is wrong, but the full gradient check fails: {hint}")
     if unsure := next((step for step in checked if not step.ok), None):

@@ -21,7 +21,7 @@ def use_both_hooks():
     def skips_its_op(Z):
         return minignn.engine.tanh(Z)[0], lambda dH: dH
 
-    assert minignn.check_gradients(skips_its_op, np.ones(2)).culprit.slips
+    assert minignn.check_gradients(skips_its_op, np.ones(2)).culprit.stretch
     afterwards()
 
 

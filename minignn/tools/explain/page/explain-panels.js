@@ -152,14 +152,17 @@ function drawSource(step) {
   const { file, first, lines } = DATA.sources[step.source];
   const coloured = (line) => line.split(/(""".*|#.*|\b(?:def|return|for|in|if|else|lambda)\b)/)
     .map((piece, i) => (i % 2 ? html("span", { class: /^\w/.test(piece) ? "keyword" : "comment" }, piece) : piece));
-  const listing = html("pre", { tabindex: 0 }, lines.map((line, i) =>
-    html(step.lines.includes(first + i) ? "mark" : "div", { "data-line": first + i }, coloured(line))));
+  const listing = html("pre", { tabindex: 0 }, lines.map((line, i) => {
+    const isWrong = step.stretch?.marked.includes(first + i);
+    const attributes = { "data-line": first + i, class: isWrong && "bad", title: isWrong && "This line is wrong" };
+    return html(isWrong || step.lines.includes(first + i) ? "mark" : "div", attributes, coloured(line));
+  }));
   show("source",
     html("div", { class: "path" }, html("code", {}, file),
       step.direction === "forward" && step.partner && linkTo(step.partner, `its backward step, ${step.partner}`)),
     lines.length ? listing : remark("Python has no source for this function. Put it in a file or a notebook."),
     step.site && html("p", { class: "caption" }, "Called by ", html("code", {}, step.site)));
-  const marks = [...listing.querySelectorAll("mark")];
+  const marks = [...listing.querySelectorAll(`mark, [data-line="${step.stretch?.from}"]`)];
   if (!marks.length) return;
   scrollWithin(listing, marks[0], marks.at(-1));
   listing.scrollTop = [...listing.children].find((line) => line.offsetTop >= listing.scrollTop).offsetTop;

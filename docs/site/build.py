@@ -1,4 +1,4 @@
-"""Build the course, the manual and the explorers into a static site. A broken link fails."""
+"""Build the course, the manual and the live pages into a static site. A broken link fails."""
 
 import argparse
 import os
@@ -10,26 +10,25 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+import live
 import reference
 from checks import faults
-from course import ARCHIVE, add_downloads, add_setup, gather, listed_files, write
+from course import (
+    ARCHIVE,
+    add_downloads,
+    add_project,
+    add_setup,
+    gather,
+    link_to_setup,
+    listed_files,
+    themes,
+    write,
+)
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 UNLISTED = "---\nnosearch: true\n---\n"  # begins the page of a folder or of a file of code
 STAMP = ".minignn-site"  # marks a folder as an earlier build, which is safe to replace
-
-# The file, what it shows, and the command that writes it.
-EXPLORERS = [
-    ("depth", "What does depth do?", "explore"),
-    ("gcn", "Step through a GCN", "explain --model gcn --layers 2"),
-    ("appnp", "Step through APPNP", "explain --model appnp --layers 2"),
-    ("gcnii", "Step through GCNII", "explain --model gcnii --layers 2"),
-    ("implicit", "Step through a network of infinite depth", "explain --model implicit"),
-    ("gat", "Step through attention", "explain --model gat --layers 2"),
-    ("ista", "Step through ISTA", "explain --model ista"),
-    ("diagnosis", "Why does this deep GCN fail?", "diagnose karate --model gcn --layers 64"),
-]
 
 
 def add_pages(course: Path, source: Path) -> None:
@@ -63,7 +62,7 @@ def is_listed(page: Path) -> bool:
 
 
 def add_contents(source: Path) -> None:
-    """The README becomes the front page, with the table of contents that the sidebar shows."""
+    """The sidebar's table of contents. The front page later takes the place of its page."""
 
     def names(pattern: str) -> list[str]:
         paths = [
@@ -76,42 +75,19 @@ def add_contents(source: Path) -> None:
         return f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}\n```\n"
 
     readme = (source / "README.md").read_text("utf-8")
-    lessons = names("tutorials/notebooks/*.ipynb")
     # The manual's pages come in the order of the README's table.
     listed = re.findall(r"\((docs/[\w-]+)\.md", "".join(re.findall(r"^\|.*", readme, re.M)))
+    start = ["setup", "tutorials/README", "explorers"]
+    aids = [name for name in names("tutorials/*.md") if name not in start]
     trees = [
-        tree(
-            "Course",
-            ["setup", "tutorials/README", *lessons, "tutorials/assignment"]
-            + names("tutorials/*.md"),
-        ),
-        tree("Explorers", ["explorers"]),
-        tree("Manual", [*listed, *names("docs/*.md"), *names("CHANGELOG.md")]),
+        tree("Start here", start),
+        *(tree(theme.name, [one.page for one in theme.lessons]) for theme in themes(source)),
+        tree("With the course", aids),
+        tree("Manual", ["Overview <README>", *listed, *names("docs/*.md"), *names("CHANGELOG.md")]),
         tree("Results", names("docs/results/*.md")),
         tree("Reference", names("reference/*.rst")),
     ]
-    write(source / "README.md", readme + "".join(trees))
-
-
-def list_explorers(source: Path, explorers: list[tuple[str, str, str]]) -> None:
-    text = (
-        "# Explorers\n\nEach is one file, and works offline. The commands take your own data too."
-    )
-    text += "\n\n| page | command |\n|---|---|\n"
-    for name, title, command in explorers:
-        link = f'<a href="explorers/{name}.html">{title}</a>'
-        text += f"| {link} | `minignn {command} --out {name}.html` |\n"
-    write(source / "explorers.md", text)
-
-
-def add_explorers(site: Path) -> None:
-    (site / "explorers").mkdir()
-    for name, _, command in EXPLORERS:
-        print(f"minignn {command}", flush=True)
-        out = ["--out", str(site / "explorers" / f"{name}.html")]
-        minignn = [sys.executable, "-m", "minignn", *command.split(), *out]
-        run = subprocess.run(minignn, cwd=ROOT, capture_output=True, text=True, errors="replace")
-        stop_for([run.stderr] if run.returncode else [])
+    write(source / "index.md", f"{UNLISTED}# minignn\n{''.join(trees)}")
 
 
 def stop_for(problems: list[str]) -> None:
@@ -127,24 +103,31 @@ def render(source: Path, site: Path) -> list[str]:
     run = subprocess.run(sphinx, capture_output=True, text=True, errors="replace")
     if run.returncode:
         return [run.stderr]
-    shutil.copyfile(site / "README.html", site / "index.html")
     return log.read_text("utf-8").replace(f"{source}{os.sep}", "").splitlines()
 
 
-def build(root: Path, scratch: Path, *, solutions: bool = True, explorers: bool = True) -> Path:
-    """Make the site from the pages under `root`, in an empty folder. Return the site's folder."""
+def build(root: Path, scratch: Path, *, solutions: bool = True, computed: bool = True) -> Path:
+    """Make the site from the pages under `root`, in an empty folder. Return the site's folder.
+
+    Without `computed`, it has no live pages, no front page and no panels.
+    """
     course, source, site = (scratch.resolve() / name for name in (ARCHIVE, "source", "site"))
     gather(root.resolve(), course, solutions=solutions)
     add_setup(ROOT, course, solutions=solutions)
     add_pages(course, source)
+    link_to_setup(source)
     add_reference(source)
-    list_explorers(source, EXPLORERS if explorers else [])
+    if computed:
+        live.add_panels(root, source)
+    write(source / "explorers.md", live.listing(live.PAGES if computed else []))
     add_contents(source)
     print("sphinx", flush=True)
     stop_for(render(source, site))
-    add_downloads(course, site)
-    if explorers:
-        add_explorers(site)
+    add_project(root.resolve(), course, solutions=solutions)
+    add_downloads(course, source, site)
+    if computed:
+        live.add_pages(ROOT, site)
+        live.add_front_page(site, themes(source))
     stop_for(faults(site))
     return site
 

@@ -47,7 +47,9 @@ def faults(site: Path) -> list[str]:
             elif not url.scheme and not url.netloc:
                 target = (path.parent / unquote(url.path)).resolve() if url.path else path
                 is_page = target in pages and target.suffix == ".html"
-                is_lost = is_page and unquote(url.fragment) not in pages[target].anchors
+                is_step = target.parent.name == "explorers" and url.fragment.startswith("step-")
+                anchor = "" if is_step else unquote(url.fragment)  # a walk's script reads its step
+                is_lost = is_page and anchor not in pages[target].anchors
                 if is_lost or not target.is_file() or site not in target.parents:
                     found.append(f"{name} has a broken link: {link}")
     return found

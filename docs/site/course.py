@@ -1,7 +1,8 @@
 """The course as files: the pages, all that they link to, the wheel and the setup page.
 
-The files keep their places in the repository, so their links work as they are. The archive is this
-folder, and the site is made from it.
+The files keep their places in the repository, so their links work as they are. The site is made
+from this folder. The archive is this folder and the rest of the project, so that every command
+works there as it does in a clone.
 """
 
 import json
@@ -11,6 +12,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 PAGES = [
@@ -22,11 +24,53 @@ PAGES = [
     "tutorials/[0-9]*.py",
     "tutorials/mark.py",
 ]
+# Named one by one, so that a lecturer's own files, such as students' work, stay out of the archive.
+PROJECT = [
+    ".ci/*",
+    "CITATION.cff",
+    "LICENSE",
+    "benchmarks/**/*",
+    "data/README.md",
+    "data/build_bundled.py",
+    "data/example/*",
+    "data/runs.jsonl",
+    "docs/figures/*.png",
+    "docs/results/*",
+    "docs/site/**/*",
+    "minignn/**/*",
+    "pyproject.toml",
+    "tests/**/*",
+    "tutorials/build_notebooks.py",
+]
 SOLUTIONS = ["tutorials/solutions", "tests/tutorials"]  # the tests name each planted bug
 ARCHIVE = "minignn-course"
 # To a file, as in [text](file) or [text](file#part).
 LINK = re.compile(r"\[(?P<text>[^\[\]]*)\]\((?P<file>[^\s():#]+)(?P<part>#[^\s()]*)?\)")
 TARGET = re.compile(r"\]\(([^\s():#]+)[#)]")  # the same, whatever the text
+
+
+class Lesson(NamedTuple):
+    number: int
+    title: str
+    page: str  # on the site, without its suffix
+
+
+class Theme(NamedTuple):
+    name: str
+    lessons: list[Lesson]
+
+
+def themes(course: Path) -> list[Theme]:
+    """The lessons under the syllabus's headings. A theme runs from its first lesson to the next."""
+    syllabus = (course / "tutorials" / "README.md").read_text("utf-8")
+    headings = re.findall(r"(?m)^\| \| \*\*(.+)\*\* \|.*\n\| (\d+) \|", syllabus)
+    by_start = {int(first): Theme(name, []) for name, first in headings}
+    for notebook in sorted(course.glob("tutorials/notebooks/*.ipynb")):
+        opening = "".join(json.loads(notebook.read_text("utf-8"))["cells"][0]["source"])
+        number, _, title = opening.splitlines()[0].removeprefix("# ").partition(". ")
+        theme = by_start[max(start for start in by_start if start <= int(number))]
+        theme.lessons.append(Lesson(int(number), title, f"tutorials/notebooks/{notebook.stem}"))
+    return list(by_start.values())
 
 
 def write(path: Path, text: str) -> None:
@@ -87,14 +131,29 @@ def gather(root: Path, course: Path, *, solutions: bool) -> None:
         seen |= new
 
 
+def add_project(root: Path, course: Path, *, solutions: bool) -> None:
+    """Copy the files that no page links to, but that its commands need."""
+    for path in (path for pattern in PROJECT for path in root.glob(pattern)):
+        name = path.relative_to(root)
+        is_withheld = not solutions and any(map(name.is_relative_to, SOLUTIONS))
+        if path.is_file() and "__pycache__" not in name.parts and not is_withheld:
+            (course / name).parent.mkdir(parents=True, exist_ok=True)
+            if not (course / name).exists():  # a page may have had a link taken out
+                shutil.copy(path, course / name)
+
+
 def add_setup(root: Path, course: Path, *, solutions: bool) -> None:
-    """Build the wheel, write the setup page, and link every lesson to it."""
+    """Build the wheel, and write the setup page."""
     hatch = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", course / "downloads"]
     subprocess.run(hatch, cwd=root, check=True, capture_output=True)
     (wheel,) = (course / "downloads").glob("*.whl")
     sentence = "It has the solutions too." if solutions else "The solutions are withheld."
     template = Path(__file__).with_name("setup.md").read_text("utf-8")
     write(course / "setup.md", template.format(wheel=wheel.name, solutions=sentence))
+
+
+def link_to_setup(source: Path) -> None:
+    """A visitor may arrive at any lesson, so each links to the setup page."""
 
     def add_link(path: Path, setup: str) -> None:
         note = f"*First time here? [Set up minignn]({setup}) on a laptop or on Colab.*"
@@ -106,17 +165,17 @@ def add_setup(root: Path, course: Path, *, solutions: bool) -> None:
 
         edit_prose(path, lambda text: re.sub(r"\A# .*", after_title, text))
 
-    for notebook in course.glob("tutorials/notebooks/*.ipynb"):
+    for notebook in source.glob("tutorials/notebooks/*.ipynb"):
         add_link(notebook, "../../setup.md")
-    add_link(course / "tutorials" / "README.md", "../setup.md")
-    add_link(course / "README.md", "setup.md")
+    add_link(source / "tutorials" / "README.md", "../setup.md")
+    add_link(source / "README.md", "setup.md")
 
 
-def add_downloads(course: Path, site: Path) -> None:
+def add_downloads(course: Path, source: Path, site: Path) -> None:
     """The wheel, the archive, and beside each lesson's page a notebook that links to the site."""
     shutil.copytree(course / "downloads", site / "downloads")
-    for notebook in course.glob("tutorials/notebooks/*.ipynb"):
-        folder = notebook.parent.relative_to(course)
+    for notebook in source.glob("tutorials/notebooks/*.ipynb"):
+        folder = notebook.parent.relative_to(source)
 
         def to_page(link: re.Match[str], folder: Path = folder) -> str:
             file = Path(link["file"])

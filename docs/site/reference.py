@@ -1,7 +1,8 @@
 """Write the reference for Sphinx: a page for each public module, and an entry for each name.
 
 An entry is made from the docstring. An argument's meaning comes from glossary.toml, or from the
-comment beside a dataclass's field, or else the docstring must name it.
+comment beside a dataclass's field, or else the docstring must name it. What a function returns
+comes from returns.toml, or else from its annotation.
 """
 
 import ast
@@ -9,12 +10,30 @@ import inspect
 import re
 import textwrap
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin
+
+from minignn import arrays
 
 GLOSSARY = tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
+RETURNS = tomllib.loads(Path(__file__).with_name("returns.toml").read_text("utf-8"))
+TYPES = {
+    None: "nothing",
+    type(None): "None",
+    bool: "True or False",
+    int: "a whole number",
+    float: "a number",
+    str: "a string",
+    dict[str, Any]: "a dict",
+    arrays.Dense: "an array",
+    arrays.Indices: "an array of node numbers",
+    arrays.Sparse: "a sparse matrix",
+    arrays.Params: "{name: array}",
+    Any: "a value whose type depends on the arguments",
+}
 MODULES = [
     "minignn",
     "minignn.graph",
@@ -146,6 +165,38 @@ def unexplained(entry: Entry) -> list[str]:
     return [n for n in names if not meaning(entry, n) and f"`{n}`" not in description(entry)]
 
 
+def returned(entry: Entry) -> str:
+    """What a function or a method returns, in words."""
+    if kind(entry) not in ("function", "method"):
+        return ""
+    own = RETURNS.get(entry.module, {}).get(entry.name)
+    return own or in_words(entry.value.__annotations__["return"])
+
+
+def in_words(annotation: Any) -> str:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if annotation in TYPES:
+        return TYPES[annotation]
+    if origin is tuple and parts[-1] == arrays.Backward:
+        return (
+            "(the output, `backward`); `backward` takes the output's gradient, and gives the "
+            "gradient of each positional argument"
+        )
+    if origin is tuple and parts[-1] is not ...:
+        return f"({', '.join(map(in_words, parts))})"
+    if origin in (Union, UnionType):
+        return ", or ".join(map(in_words, parts))
+    if origin is dict:
+        return f"a dict, in which each value is {in_words(parts[1])}"
+    if origin is Callable:
+        return "a function"
+    if origin in (list, tuple, Iterator):
+        whole = "an iterator" if origin is Iterator else f"a {origin.__name__}"
+        return f"{whole}, in which each item is {in_words(parts[0])}"
+    name = getattr(annotation, "__name__", annotation)  # or it is a name already, in quotes
+    return f"{'an' if name[0] in 'AEIOU' else 'a'} `{name}`"
+
+
 def backward_equations(value: Any) -> str:
     """The docstring of the `backward` that an op defines."""
     if inspect.isfunction(value) and value.__module__.startswith("minignn.engine"):
@@ -204,6 +255,8 @@ def directive(entry: Entry) -> str:
         known = field_comments(entry.value)
         names = getattr(entry.value, "__annotations__", {})
         fields += [f":var {as_rst(n)}: {as_rst(known[n])}" for n in names if n in known]
+    if result := returned(entry):
+        fields.append(f":returns: {as_rst(result)}")
     if equations := backward_equations(entry.value):
         fields.append(f":Backward: {as_rst(' '.join(equations.split()))}")
     body = textwrap.indent("\n".join([as_rst(description(entry)), "", *fields]), "   ")

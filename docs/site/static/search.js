@@ -1,4 +1,4 @@
-// Three changes to Sphinx's search, whose script comes before this one.
+// Four changes to Sphinx's search, whose script comes before this one.
 
 // A name's entry in the reference comes first, and then the pages whose titles hold the whole query.
 let asked = "";
@@ -24,3 +24,6 @@ Search.query = (query) => {
   asked = respelt.toLowerCase().trim();
   plainQuery(respelt);
 };
+
+// A page on disk may not read other files, so there the results have no snippets.
+if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false;

@@ -25,7 +25,7 @@ def as_floats(*arrays: Any, keep_sparse: bool = False) -> Any:
     """
     for A in arrays:
         is_array = type(A) is np.ndarray or (keep_sparse and isinstance(A, _COMPRESSED))
-        if not (A.dtype.char in "fd" if is_array else A is None):
+        if not (A.dtype.char in "fdD" if is_array else A is None):
             arrays = _converted(arrays, keep_sparse)
             break
     return arrays[0] if len(arrays) == 1 else arrays
@@ -68,11 +68,13 @@ def as_sparse(A: Any) -> Sparse:
 
 
 def as_selection(nodes: Any, n: int) -> Indices:
-    """The numbers of the chosen nodes, out of n: from one node, several, a slice or a mask."""
+    """The numbers of some of n nodes, given as one, several, a slice, a mask, or None for all."""
+    if nodes is None:
+        return np.arange(n)
+    if not isinstance(nodes, (np.ndarray, slice)):
+        nodes = list(nodes) if np.iterable(nodes) else [nodes]
     try:
-        return np.arange(n)[nodes if isinstance(nodes, (np.ndarray, slice)) else [*nodes]].ravel()
-    except TypeError:
-        return as_selection([nodes], n)
+        return np.arange(n)[nodes].ravel()
     except IndexError:
         raise InputError(f"nodes must be whole numbers from 0 to {n - 1}, or a mask") from None
 
@@ -101,6 +103,13 @@ def scale_entries(A: Sparse, *, rows: Dense, columns: Dense | None = None) -> Sp
     """diag(rows) A diag(columns): entry (i, j) is multiplied by rows[i] and columns[j]."""
     values = rows[row_of_entries(A)] * A.data
     return with_entries(A, values if columns is None else values * columns[A.indices])
+
+
+def with_small_indices(A: Sparse) -> Sparse:
+    """A with 32-bit indices, the only kind that SciPy's graph routines take before 1.17."""
+    A = sp.csr_array(A)
+    A.indices, A.indptr = sp.safely_cast_index_arrays(A, np.int32)
+    return A
 
 
 def number_edges(A: Sparse) -> tuple[Indices, int]:

@@ -50,8 +50,8 @@ def require_generator(rng: object) -> None:
 def require_shapes(shapes: str, /, **arrays: Any) -> None:
     """Refuse arrays that do not fit each other: require_shapes("nd, dk", H=H, W=W).
 
-    A letter is the length of an axis, and _ is any length. A * is any further axes, which must be
-    the same wherever it stands. An array that is None is left out.
+    A letter or a 1 is the length of an axis, and _ is any length. A * is any further axes, which
+    must be the same wherever it stands. An array that is None is left out.
     """
     _require_shapes(shapes, *arrays, *[None if A is None else A.shape for A in arrays.values()])
 
@@ -61,7 +61,7 @@ def _require_shapes(patterns: str, *names_then_shapes: Any) -> None:
     half = len(names_then_shapes) // 2
     names, shapes = names_then_shapes[:half], names_then_shapes[half:]
     given = [x for x in zip(names, patterns.split(", "), shapes, strict=True) if x[2] is not None]
-    lengths: dict[str, Any] = {}
+    lengths: dict[str, Any] = {"1": 1}
     if all(_fits(pattern, shape, lengths) for _, pattern, shape in given):
         return
     wanted = [f"{name} of shape ({', '.join(pattern)})" for name, pattern, _ in given]

@@ -10,6 +10,7 @@ from minignn.analysis import measures, pairwise
 from minignn.analysis.convergence import subspace_distance
 from minignn.arrays import Dense, Params, Sparse
 from minignn.datasets import Dataset
+from minignn.entries import as_floats
 from minignn.errors import unknown
 from minignn.graph import symmetrise
 from minignn.models import Model
@@ -64,7 +65,7 @@ def trace(model: Model, data: Dataset, params: Params | None = None, *, seed: in
     require_room(model, data)
     if params is None:
         params = model.init(data.n_features, data.n_classes or 2, np.random.default_rng(seed))
-    params = {name: W.astype(np.float64) for name, W in params.items()}
+    params = {name: np.asarray(W, np.float64) for name, W in params.items()}
     embeddings: dict[int, Dense] = {}
     gradients: dict[int, float] = {}
 
@@ -105,4 +106,5 @@ def singular_values(model: Model, params: Params) -> dict[str, Dense]:
     """Those of each matrix that a layer applies: for GCNII, of (1 - β_l) I + β_l W."""
     if hasattr(model, "effective_weights"):
         params = model.effective_weights(params)
-    return {name: np.linalg.svd(W, compute_uv=False) for name, W in params.items() if W.ndim == 2}
+    matrices = {name: as_floats(W) for name, W in params.items() if np.ndim(W) == 2}
+    return {name: np.linalg.svd(W, compute_uv=False) for name, W in matrices.items()}

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from minignn.analysis.measures import as_rows, norm
+from minignn.analysis.measures import as_rows, largest_singular_values, norm
 from minignn.analysis.spectral import smoothing_rate, spectral_gap, undirected
 from minignn.arrays import Dense
 from minignn.errors import InputError, require_count
@@ -46,9 +46,10 @@ def paper_bound(x: Dense, A: Any, steps: int | Dense) -> Dense:
     The paper has Σ x_i for ‖x‖₁, which is right only for x ≥ 0. With weights the bound fails.
     x, A and `steps` are as in `sharp_bound`.
     """
-    if (undirected(A).data != 1).any():
+    A = undirected(A)
+    if (A.data != 1).any():
         raise InputError("the paper's bound fails on weighted graphs; use sharp_bound")
-    return np.abs(x).sum() * (1 - _gap(A) ** 2 / 2) ** np.asarray(steps)
+    return np.abs(as_rows(x, A)).sum() * (1 - _gap(A) ** 2 / 2) ** np.asarray(steps)
 
 
 def sharp_bound(x: Dense, A: Any, steps: int | Dense) -> Dense:
@@ -88,6 +89,7 @@ def subspace_distance(H: Dense, A: Any) -> float:
 
     H is (n, d), and A an undirected (n, n) adjacency matrix. U spans the limits of `stationary`.
     """
+    H = as_rows(H)
     return norm(H - stationary(H, A))
 
 
@@ -97,5 +99,5 @@ def oono_suzuki_bound(H0: Dense, A: Any, weights: Sequence[Dense]) -> Dense:
     It holds for a GCN with no bias, and not with an initial residual.
     H0 is the (n, d) input, and A an undirected (n, n) adjacency matrix.
     """
-    factors = smoothing_rate(A) * np.array([np.linalg.norm(W, 2) for W in weights])
+    factors = smoothing_rate(A) * largest_singular_values(weights)
     return subspace_distance(H0, A) * np.cumprod([1.0, *factors])

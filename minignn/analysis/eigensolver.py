@@ -4,8 +4,8 @@ Lanczos iteration finds the largest eigenvalues of a matrix, so it is given one 
 eigenvectors in reverse order: a power of I - L/2, or the inverse of L.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,11 +14,21 @@ from threadpoolctl import threadpool_limits
 
 from minignn.analysis.solvers import hops_from_one_end, iterative_solver
 from minignn.arrays import Dense, Sparse
+from minignn.errors import Diverged
 
 TOLERANCE = 1e-9  # of an eigenvector's residual; the eigenvalue's error is nearer its square
 LONG = 100  # hops; on a longer graph the lowest eigenvalues crowd together near 0
 
 Product = Callable[[Dense], Dense]
+
+
+@contextmanager
+def must_converge() -> Iterator[None]:
+    """Inside the `with` block, a failure of SciPy's `eigsh` becomes a one-line refusal."""
+    try:
+        yield
+    except ArpackError:
+        raise Diverged("the eigenvalues are too crowded to find; use less uneven weights") from None
 
 
 def lowest_eigenpairs(L: Sparse, k: int, null: Dense) -> tuple[Dense, Dense]:
@@ -27,7 +37,7 @@ def lowest_eigenpairs(L: Sparse, k: int, null: Dense) -> tuple[Dense, Dense]:
     `null` is the first of them: the unit vector with L null = 0.
     """
     # NumPy and SciPy each bring a pool of threads, and the two slow each other in this loop.
-    with threadpool_limits(1):
+    with threadpool_limits(1), must_converge():
         if hops_from_one_end(L).max() < LONG:
             with suppress(ArpackError):  # very uneven weights crowd the eigenvalues too
                 return _lanczos(L, k, null, _lazy_steps(L), restarts=150)

@@ -10,7 +10,7 @@ from math import comb
 import numpy as np
 
 from minignn.arrays import Dense, Params
-from minignn.errors import InputError
+from minignn.errors import InputError, require_shapes
 from minignn.models import GCNII
 
 
@@ -19,6 +19,8 @@ def in_powers_of_p(theta: Sequence[float] | Dense) -> Dense:
 
     `theta` and c both start with the constant term.
     """
+    theta = np.asarray(theta, float)
+    require_shapes("k", theta=theta)
     K = len(theta)
     return np.array(
         [(-1) ** l * sum(theta[k] * comb(k, l) for k in range(l, K)) for l in range(K)], float

@@ -10,6 +10,8 @@ import numpy as np
 
 from minignn.analysis.spectral import eigenpairs, fourier, inverse_fourier
 from minignn.arrays import Dense
+from minignn.entries import as_floats
+from minignn.errors import require_count
 
 
 def gcn_filter(lam: Dense, steps: int) -> Dense:
@@ -17,7 +19,7 @@ def gcn_filter(lam: Dense, steps: int) -> Dense:
 
     `lam` is an array of L's eigenvalues, and the result has its shape. K is `steps`.
     """
-    return (1 - lam) ** steps
+    return (1 - as_floats(lam)) ** steps
 
 
 def lazy_filter(lam: Dense, steps: int) -> Dense:
@@ -25,7 +27,7 @@ def lazy_filter(lam: Dense, steps: int) -> Dense:
 
     `lam` is an array of L's eigenvalues, and the result has its shape. K is `steps`.
     """
-    return (1 - lam / 2) ** steps
+    return (1 - as_floats(lam) / 2) ** steps
 
 
 def mixed_order_filter(lam: Dense, order: int) -> Dense:
@@ -33,6 +35,7 @@ def mixed_order_filter(lam: Dense, order: int) -> Dense:
 
     `lam` is an array of L's eigenvalues, and the result has its shape. K is `order`.
     """
+    require_count("order", order, least=0)
     return np.mean([gcn_filter(lam, k) for k in range(order + 1)], axis=0)
 
 
@@ -41,7 +44,7 @@ def ppnp_filter(lam: Dense, alpha: float = 0.1) -> Dense:
 
     `lam` is an array of L's eigenvalues, and the result has its shape.
     """
-    return alpha / (1 - (1 - alpha) * (1 - lam))
+    return alpha / (1 - (1 - alpha) * (1 - as_floats(lam)))
 
 
 def appnp_filter(lam: Dense, steps: int, alpha: float = 0.1) -> Dense:
@@ -49,6 +52,7 @@ def appnp_filter(lam: Dense, steps: int, alpha: float = 0.1) -> Dense:
 
     `lam` is an array of L's eigenvalues, and the result has its shape. K is `steps`.
     """
+    require_count("steps", steps, least=0)
     return gcnii_filter(lam, [1.0] * steps, alpha)
 
 
@@ -58,8 +62,9 @@ def gcnii_filter(lam: Dense, gains: Sequence[float], alpha: float = 0.1) -> Dens
     `lam` is an array of L's eigenvalues, and the result has its shape. `gains` holds each layer's
     γ_l.
     """
-    response = np.ones(np.shape(lam))
-    for gain in gains:
+    lam = as_floats(lam)
+    response = np.ones_like(lam)
+    for gain in map(float, gains):
         response = gain * ((1 - alpha) * (1 - lam) * response + alpha)
     return response
 

@@ -5,10 +5,13 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from minignn.arrays import Dense, Sparse
+from minignn.entries import with_small_indices
+from minignn.graph import as_adjacency
 
 
 def layout(A: Sparse, steps: int = 200) -> Dense:
     """(n, 2) positions, as far apart as the nodes are in hops. Each step takes time n²."""
+    A = with_small_indices(as_adjacency(A))
     n = A.shape[0]
     hops = shortest_path(A, directed=False, unweighted=True)
     hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1  # components sit side by side

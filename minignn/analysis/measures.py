@@ -3,6 +3,7 @@
 Deep embeddings can be so small that their squares underflow, so each measure scales first.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 
 from minignn.analysis.spectral import undirected
 from minignn.arrays import Dense, Matrix, Sparse
+from minignn.entries import as_floats
 from minignn.errors import InputError
 from minignn.graph import add_loops
 
@@ -18,7 +20,7 @@ BLOCK = 2**20  # entries of a temporary array
 
 def as_rows(H: Matrix, A: Sparse | None = None) -> Dense:
     """H as dense (n, d) float64, with a row for each of A's nodes. A vector is one column."""
-    rows = np.asarray(H.toarray() if sp.issparse(H) else H, np.float64)  # type: ignore[union-attr]
+    rows = np.asarray(as_floats(H), np.float64)
     if rows.ndim not in (1, 2) or not rows.size or A is not None and len(rows) != A.shape[0]:
         nodes = "node" if A is None else f"of {A.shape[0]} nodes"
         raise InputError(f"give one row of numbers for each {nodes}, not shape {rows.shape}")
@@ -36,6 +38,14 @@ def rescaled(H: Dense, axis: int | None = None) -> Dense:
 def norm(H: Dense) -> float:
     """‖H‖_F, however large or small the entries are."""
     return float(np.abs(H).max() * np.linalg.norm(rescaled(H)))
+
+
+def largest_singular_values(weights: Sequence[Dense]) -> Dense:
+    """s_l = ‖W_l‖₂, for each of a GCN's weight matrices."""
+    matrices = [as_floats(W) for W in weights]
+    if any(W.ndim != 2 for W in matrices):
+        raise InputError("weights must be a list of matrices, one for each layer")
+    return np.array([np.linalg.norm(W, 2) for W in matrices], float)
 
 
 def dirichlet_energy(H: Matrix, A: Any) -> float:

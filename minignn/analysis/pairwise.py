@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from minignn.analysis.measures import BLOCK, as_rows, rescaled
 from minignn.arrays import Dense, Indices, Matrix, Sparse
+from minignn.entries import as_selection
 from minignn.errors import InputError, require_count, unknown
 from minignn.graph import add_loops, symmetrise
 
@@ -42,13 +43,13 @@ def qms_per_node(H: Matrix, nodes: Indices | None = None) -> Dense:
     """
     U = _unit_rows(as_rows(H))
     n = len(U)
-    nodes = np.arange(n) if nodes is None else np.asarray(nodes)
+    nodes = as_selection(nodes, n)
     if len(nodes) * n > MAX_PAIRS:
         raise InputError(
             f"QMS takes up to {MAX_PAIRS:,} pairs; measure at most {MAX_PAIRS // n:,} `nodes`"
         )
     sums = [np.sqrt(squares).sum(axis=1) for _, squares in _squared_distances(U, nodes)]
-    return np.concatenate(sums) / (2 * (n - 1) or np.nan)
+    return np.concatenate([[], *sums]) / (2 * (n - 1) or np.nan)
 
 
 def qms(H: Matrix, *, sample: int | None = None, seed: int = 0) -> Estimate:
@@ -77,7 +78,7 @@ def mad(
     H, `sample` and `seed` are as in `qms`. `hops` is the fewest and the most, in the (n, n)
     adjacency matrix A.
     """
-    if A is None and hops != (1, math.inf):
+    if A is None and tuple(hops) != (1, math.inf):
         raise InputError("hops are counted in a graph; pass its adjacency matrix as A")
     return _mad(H, A, [hops], average, sample, seed)
 
@@ -107,7 +108,8 @@ def _mad(
     """MAD over the first range of hops, minus MAD over the second if there is one."""
     if average not in ("pairs", "nonzero"):
         raise unknown("average", average, ("pairs", "nonzero"))
-    A = sp.csr_array((np.shape(H)[0],) * 2) if A is None else symmetrise(A)
+    H = as_rows(H)
+    A = sp.csr_array((len(H), len(H))) if A is None else symmetrise(A)
     U = _unit_rows(as_rows(H, A))
     # For unit rows, 1 - cos = ½ ‖u - v‖². Zero rows get an axis of their own: 1 from all others.
     U = np.column_stack([U, ~U.any(axis=1)])

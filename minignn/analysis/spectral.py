@@ -13,9 +13,10 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 
-from minignn.analysis.eigensolver import TOLERANCE, lowest_eigenpairs
+from minignn.analysis.eigensolver import TOLERANCE, lowest_eigenpairs, must_converge
 from minignn.arrays import Dense, Indices, Sparse
-from minignn.errors import InputError, require_count
+from minignn.entries import as_floats
+from minignn.errors import InputError, require_count, require_shapes
 from minignn.graph import add_loops, as_adjacency, is_symmetric, normalise
 
 SMALL = 300  # nodes; up to here the dense solver is the quicker
@@ -186,7 +187,8 @@ def smoothing_rate(A: Any) -> float:
     if second >= 1 - 2 / W.sum(axis=1).max():  # no eigenvalue is below 2 / d̃ - 1 (Gershgorin)
         return second
     start = np.random.default_rng(0).standard_normal(A.shape[0])
-    largest = eigsh(_laplacian(W), 1, which="LA", v0=start, tol=TOLERANCE)[0][0]
+    with must_converge():
+        largest = eigsh(_laplacian(W), 1, which="LA", v0=start, tol=TOLERANCE)[0][0]
     return max(second, float(largest) - 1)
 
 
@@ -195,9 +197,13 @@ def fourier(x: Dense, U: Dense) -> Dense:
 
     x is (n,) or (n, d), and U holds the (n, k) eigenvectors from `eigenpairs`.
     """
+    x, U = as_floats(x, U)
+    require_shapes("n, nk" if x.ndim == 1 else "nd, nk", x=x, U=U)
     return U.T @ x
 
 
 def inverse_fourier(x_hat: Dense, U: Dense) -> Dense:
     """x = U x̂. With only k eigenvectors, this is the smoothest part of x."""
+    x_hat, U = as_floats(x_hat, U)
+    require_shapes("k, nk" if x_hat.ndim == 1 else "kd, nk", x_hat=x_hat, U=U)
     return U @ x_hat

@@ -1,6 +1,5 @@
 """Trade time for memory: forget a forward pass, and run it again on the way back."""
 
-import pickle
 from collections.abc import Callable
 from copy import deepcopy
 from functools import wraps
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minignn.arrays import Backward, Dense
+from minignn.engine.fingerprints import checksums
 from minignn.errors import InputError
 
 Op = Callable[..., tuple[Dense, Backward]]
@@ -18,6 +18,7 @@ def checkpoint(fn: Op) -> Op:
     """`fn` again, keeping only its inputs for the backward pass (Chen et al. 2016).
 
     A generator among its arguments is kept as it stood, so that dropout draws the same masks.
+    `fn` runs twice, so one that updates an array or a float, such as a running mean, is refused.
     """
 
     @wraps(fn)
@@ -25,13 +26,13 @@ def checkpoint(fn: Op) -> Op:
         """Run the function, and keep only its inputs."""
         inputs = _with_copied_generators(arrays, constants)
         output, _ = fn(*arrays, **constants)  # with its `backward` goes all that the pass kept
-        checksum = hash(pickle.dumps(output))  # one number, to compare the second run with
+        expected = checksums(output)  # a number or two, to compare the second run with
 
         def backward(*doutput: Dense) -> Any:
             """Run the function again, and then its backward pass."""
             arrays, constants = _with_copied_generators(*inputs)  # so `backward` can be repeated
-            again, fn_back = fn(*arrays, **constants)
-            if hash(pickle.dumps(again)) != checksum:
+            again, fn_back = _run_without_updates(fn, arrays, constants)
+            if checksums(again) != expected:
                 raise InputError(
                     "a checkpointed function gave another output when it was run again; "
                     "pass its generator as an argument, and do not change its inputs in place"
@@ -43,10 +44,23 @@ def checkpoint(fn: Op) -> Op:
     return checkpointed
 
 
+def _run_without_updates(fn: Op, arrays: tuple[Any, ...], constants: dict[str, Any]) -> Any:
+    before = checksums((fn, arrays, constants))
+    result = fn(*arrays, **constants)
+    after = checksums((fn, arrays, constants))
+    if any(after.get(place, checksum) != checksum for place, checksum in before.items()):
+        raise InputError(
+            "a checkpointed function runs twice, so it must change nothing; "
+            "update a running mean, or any other array, outside it"
+        )
+    return result
+
+
 def _with_copied_generators(
     arrays: tuple[Any, ...], constants: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
     def keep(value: Any) -> Any:
-        return deepcopy(value) if isinstance(value, np.random.Generator) else value
+        is_generator = isinstance(value, np.random.Generator | np.random.RandomState)
+        return deepcopy(value) if is_generator else value
 
     return tuple(map(keep, arrays)), {name: keep(value) for name, value in constants.items()}

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import glorot_uniform
+from minignn.entries import as_floats
 from minignn.graph import drop_edges, propagation_matrix
 from minignn.models.shared.settings import check_settings
 
@@ -113,7 +114,7 @@ class Base:
 
     def effective_weights(self, params: Params) -> Params:
         """The matrices that the layers multiply by, under their parameters' names."""
-        return {name: W for name, W in params.items() if W.ndim == 2}
+        return {name: as_floats(W) for name, W in params.items() if np.ndim(W) == 2}
 
 
 def layer_sizes(first: int, hidden: int, last: int, layers: int) -> dict[int, tuple[int, int]]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense
+from minignn.entries import as_floats, as_operator
+from minignn.errors import InputError, require_count
 from minignn.graph import as_adjacency, normalise
 from minignn.models.shared.stack import Stack
 
@@ -15,7 +17,11 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
 
     T_0 = I, T_1 = L and T_k = 2 L T_(k-1) - T_(k-2).
     """
-    L = L.astype(Y.dtype, copy=False)
+    require_count("order", order, least=0)
+    Y = as_floats(Y)
+    L = as_operator(L, Y, "nn")
+    if Y.ndim != 2 or Y.shape[1] % (order + 1):
+        raise InputError(f"Y must be {order + 1} matrices side by side, not of shape {Y.shape}")
     # The recurrence, read from the top, folds the highest term into the two below it:
     # T_k Y_k = T_(k-1) (2 L Y_k) - T_(k-2) Y_k.
     Ys = np.hsplit(Y, order + 1)
@@ -26,6 +32,7 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
 
     def backward(dZ: Dense) -> Dense:
         """dY_k = T_k(Lᵀ) dZ"""
+        dZ = as_floats(dZ)
         dYs = [dZ, L.T @ dZ] if order else [dZ]
         for _ in range(2, order + 1):
             dYs.append(2 * (L.T @ dYs[-1]) - dYs[-2])

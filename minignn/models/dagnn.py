@@ -6,6 +6,8 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import propagate, sigmoid
+from minignn.entries import as_floats, as_selection
+from minignn.errors import require_shapes
 from minignn.models.base import Shapes, Watch, ignore
 from minignn.models.shared.decoupled import Decoupled
 from minignn.models.shared.rows import take_rows
@@ -13,6 +15,8 @@ from minignn.models.shared.rows import take_rows
 
 def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
     """G = sigmoid(Z s) ⊙ Z, for s of shape (k, 1): scale each row by a score of its own."""
+    Z, s = as_floats(Z, s)
+    require_shapes("nk, k1", Z=Z, s=s)
     score, sigmoid_back = sigmoid(Z @ s)  # (n, 1)
 
     def backward(dG: Dense) -> tuple[Dense, Dense]:
@@ -53,8 +57,8 @@ class DAGNN(Decoupled):
         rows: Indices | None = None,
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
-        rows = np.arange(X.shape[0]) if rows is None else rows
         Z, f_back = self.f.forward(params, X, P, rng)
+        rows = as_selection(rows, len(Z))
         logits, backs = np.zeros_like(Z[rows]), {}
         for k in range(self.layers + 1):
             Z, propagate_back = propagate(Z, P=P, steps=min(k, 1))  # Z_0 is f(X) itself
@@ -65,7 +69,7 @@ class DAGNN(Decoupled):
             backs[k] = propagate_back, rows_back, gate_back
 
         def backward(dlogits: Dense) -> Params:
-            dZ, ds = 0.0, np.zeros_like(params["s"])
+            dZ, ds = 0.0, np.zeros_like(params["s"], logits.dtype)
             for k, (propagate_back, rows_back, gate_back) in reversed(backs.items()):
                 dS, ds_from_gate = gate_back(dlogits)
                 dZ = dZ + rows_back(dS)  # Z_k fed its gate and Z_(k+1)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
+from minignn.entries import as_floats, as_selection, as_sparse
+from minignn.errors import require_count, require_generator
 from minignn.models.base import Watch, ignore
 from minignn.models.gcn import graph_convolution
 from minignn.models.shared.stack import Stack
@@ -12,6 +14,9 @@ from minignn.models.shared.stack import Stack
 
 def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[Sparse, Indices]:
     """Some columns of P, reweighted so that P_sample @ H[columns] is P @ H on average."""
+    require_count("samples", samples)
+    require_generator(rng)
+    P = as_sparse(P)
     q = np.bincount(P.indices, weights=P.data**2, minlength=P.shape[1])
     q = q / q.sum()  # q_j ∝ ‖P[:, j]‖²
     draws = np.bincount(rng.choice(len(q), samples, p=q), minlength=len(q))
@@ -42,9 +47,9 @@ class FastGCN(Stack):
         Sampling starts at the last layer. The columns drawn for a layer are the only rows that
         the layer below it must compute.
         """
-        operators = {}
+        P, operators = as_sparse(P), {}
         for l in range(self.layers, 0, -1):
-            operators[l] = P if rows is None else P[rows]
+            operators[l] = P if rows is None else P[as_selection(rows, P.shape[0])]
             rows = None
             if rng is not None:
                 samples = min(self.samples, max(P.shape[0] // 2, 1))
@@ -63,6 +68,7 @@ class FastGCN(Stack):
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
         operators, inputs = self.sample(P, rows, rng)
+        X, _ = as_floats(X, params["W1"], keep_sparse=True)
         H = X if inputs is None else X[inputs]
         return super().forward(params, H, operators, rng, watch=watch)
 

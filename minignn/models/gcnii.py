@@ -140,8 +140,8 @@ class GCNII(Base):
         matrices = super().effective_weights(params)
         for l in range(1, self.layers + 1):
             _, beta = self.coefficients(l)
-            d = params[f"W{l}"].shape[1]
-            W = params[f"W{l}"][:d]  # all of W, or GCNII*'s first matrix
+            d = self.hidden
+            W = matrices[f"W{l}"][:d]  # all of W, or GCNII*'s first matrix
             matrices[f"W{l}"] = (1 - beta) * np.eye(d) + beta * W
         return matrices
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Sparse
 from minignn.engine import propagate
+from minignn.entries import as_floats
+from minignn.errors import require_shapes
 from minignn.models.base import Shapes
 from minignn.models.gcnii import GCNII, with_skip
 
@@ -27,8 +29,10 @@ def gcnii_star_convolution(
 
     The authors' code leaves the factors 1 - α and α off W1 and W2: scaling="code".
     """
-    d = W.shape[1]
-    W1, W2 = W[:d], W[d:]  # (d, d) each
+    H, H0, W = as_floats(H, H0, W)
+    d = W.shape[-1]
+    W1, W2 = W[:d], W[d:]
+    require_shapes("nd, nd, dd, dd", H=H, H0=H0, W1=W1, W2=W2)
     c1, c2 = (1 - alpha, alpha) if scaling == "equation" else (1.0, 1.0)
     I = np.eye(d, dtype=W.dtype)
     M1 = (1 - alpha) * (1 - beta) * I + c1 * beta * W1

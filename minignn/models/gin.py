@@ -6,12 +6,16 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, identity, linear, propagate, relu
+from minignn.entries import as_floats
+from minignn.errors import require_shapes
 from minignn.graph import as_adjacency
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 
 def sum_with_neighbours(S: Dense, eps: Dense, *, A: Sparse) -> tuple[Dense, Backward]:
     """Z = (1 + eps) S + A S. The learned number eps sets a node apart from its neighbours."""
+    S, eps = as_floats(S, eps)
+    require_shapes("1", eps=eps.ravel())
     AS, propagate_back = propagate(S, P=A)
     Z = (1 + eps) * S + AS
 
@@ -60,7 +64,7 @@ class GIN(Base):
 
     def normalise(self, A: Sparse) -> Sparse:
         """P = A: to divide by the degrees would lose the count of the neighbours."""
-        return as_adjacency(A)
+        return as_adjacency(A).copy()
 
     def shapes(self, n_features: int, n_classes: int) -> Shapes:
         shapes: Shapes = {}

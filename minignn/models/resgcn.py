@@ -6,11 +6,13 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, glorot_uniform, linear, propagate, relu
+from minignn.entries import as_floats
 from minignn.models.base import Base, Shapes, Watch, ignore
 
 
 def residual_convolution(H: Dense, W: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     """Z = (P H + H) W: twice a step of the lazy random walk, then the weights."""
+    H, W = as_floats(H, W)
     PH, propagate_back = propagate(H, P=P)
     Z, linear_back = linear(PH + H, W)
 

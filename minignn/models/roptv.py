@@ -15,7 +15,8 @@ import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, glorot_normal, linear, mixed_order, relu
-from minignn.errors import InputError
+from minignn.entries import as_floats, as_operator, as_selection
+from minignn.errors import InputError, require_shapes
 from minignn.models.base import Base, Shapes, Watch, ignore
 from minignn.models.shared.roptv_stack import MixedStack
 from minignn.models.shared.rows import take_rows
@@ -59,7 +60,8 @@ class ROPTV(Base):
         rows: Indices | None = None,
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
-        rows = np.arange(X.shape[0]) if rows is None else rows
+        X, _ = as_floats(X, params["W1"], keep_sparse=True)
+        rows = as_selection(rows, X.shape[0])
         if stack := self.stack:
             every_row, stack_back = stack.forward(params, X, P, rng, watch=watch)
             logits, rows_back = take_rows(every_row, rows=rows)
@@ -150,7 +152,10 @@ class ROPTV(Base):
 
 def mixed_features(X: Matrix, P: Sparse, rows: Indices, *, order: int, mixes: int) -> Dense:
     """The rows `rows` of mix(... mix(X)). X is data, so there is no backward pass."""
+    X = as_floats(X, keep_sparse=True)
+    require_shapes("nf", X=X)
     n, f = X.shape
+    P, rows = as_operator(P, X, "nn"), as_selection(rows, n)
     if max(n * min(len(rows), f), len(rows) * f) > MAX_MIXED_ENTRIES:
         raise InputError(
             f"ROPTV's mixed features would have more than {MAX_MIXED_ENTRIES:,} entries; "

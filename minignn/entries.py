@@ -130,12 +130,13 @@ def ends_of_edges(
 
     `weights` must have a number for each entry, and `one_for_each` a row.
     """
-    _require_csr(P, weights)
-    if not P.has_canonical_format:  # SciPy may sort it at any time, which would renumber the edges
+    if getattr(P, "format", None) == "csr" and not P.has_canonical_format:
+        # SciPy may sort it at any time, which would renumber the edges.
         raise InputError(
             "P's entries are unsorted or repeated, so its edges have no fixed order; "
             "call P.sum_duplicates() before making any array on its edges"
         )
+    _require_csr(P, weights)
     _require_rows(one_for_each, P.nnz)
     return row_of_entries(P), P.indices
 

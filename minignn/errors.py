@@ -64,13 +64,17 @@ def _require_shapes(patterns: str, *names_then_shapes: Any) -> None:
     lengths: dict[str, Any] = {"1": 1}
     if all(_fits(pattern, shape, lengths) for _, pattern, shape in given):
         return
-    wanted = [f"{name} of shape ({', '.join(pattern)})" for name, pattern, _ in given]
-    needs = " and ".join(wanted).replace("*", "...").replace("(_", "(any").replace(" _", " any")
-    if patterns.strip("*, ") == "":
+    needs = " and ".join(f"{name} of shape {_written(pattern)}" for name, pattern, _ in given)
+    if patterns == "*, *":
         needs = f"{' and '.join(names)} of the same shape"
     has_vector = any(len(shape) == 1 < len(pattern.strip("*")) for _, pattern, shape in given)
     remedy = "; for a vector x, x[:, None] is a column and x[None] a row" * has_vector
     raise ShapeError(f"this needs {needs}, not {' and '.join(str(x[2]) for x in given)}{remedy}")
+
+
+def _written(pattern: str) -> str:
+    """Such as (n, d), for "nd"."""
+    return str(tuple(pattern)).replace("'", "").replace("*", "...").replace("_", "any")
 
 
 def _fits(pattern: str, shape: tuple[Any, ...], lengths: dict[str, Any]) -> bool:

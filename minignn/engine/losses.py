@@ -45,10 +45,10 @@ def softmax_cross_entropy(
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
     """loss = mean(-y log p - (1 - y) log(1 - p)), with p = sigmoid(logits) and (n, k) labels y."""
-    logits, labels = as_floats(logits), np.asarray(labels)
+    logits, labels = as_floats(logits, labels)
     require_shapes("n*, n*", logits=logits, labels=labels)
     nodes, Y = _labelled(nodes, labels, largest=1)
-    Z, Y = logits[nodes], Y.astype(logits.dtype)  # (m, k)
+    Z, Y = logits[nodes], Y.astype(logits.dtype, copy=False)  # (m, k)
     softplus = np.maximum(Z, 0) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), without overflow
 
     def backward(dloss: float = 1.0) -> Dense:

@@ -18,6 +18,7 @@ from minignn.engine import (
     relu,
     soft_threshold,
 )
+from minignn.entries import as_floats
 from minignn.models.base import Base, Shapes, Watch, ignore
 
 Convolution = Callable[..., tuple[Dense, Backward]]
@@ -151,6 +152,7 @@ def with_skip(convolution: Convolution) -> Convolution:
 
     def skipping(H: Dense, H0: Dense, W: Dense, **constants: Any) -> tuple[Dense, Backward]:
         """Z = convolution(H, H0, W) + H."""
+        H, W = as_floats(H, W)
         C, convolve_back = convolution(H, H0, W, **constants)
 
         def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:

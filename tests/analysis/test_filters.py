@@ -30,7 +30,8 @@ def resgcn(x, P):
 
 
 def appnp(x, P):
-    f_is_identity = {"W1": np.hstack([I, -I]), "b1": 0, "W2": np.vstack([I, -I]), "b2": 0}
+    f_is_identity = {"W1": np.hstack([I, -I]), "W2": np.vstack([I, -I])}
+    f_is_identity |= {"b1": np.zeros(4), "b2": np.zeros(2)}
     return APPNP(layers=3, alpha=0.2).forward(f_is_identity, x, P)[0]
 
 

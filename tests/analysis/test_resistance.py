@@ -1,10 +1,18 @@
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 
 from minignn import InputError
-from minignn.analysis import effective_resistance, resistance, rewire, spectral_gap
+from minignn.analysis import effective_resistance, resistance, rewire, solvers, spectral_gap
 from minignn.datasets import generators, load
+from minignn.errors import Diverged
+from minignn.gradcheck.strategies import seeds
 from minignn.graph import from_edges
 
 
@@ -40,13 +48,79 @@ def test_each_component_is_a_circuit_of_its_own():
     assert effective_resistance(A, []).shape == (0,)
 
 
-@pytest.mark.parametrize("max_branching", [0, 8_000], ids=["iterative", "direct"])
-def test_both_solvers_meet_the_definition(max_branching, rng, monkeypatch):
-    monkeypatch.setattr(resistance, "MAX_BRANCHING", max_branching)
+@pytest.mark.parametrize("break_even", [1, 8_000], ids=["iterative", "direct"])
+def test_both_solvers_meet_the_definition(break_even, rng, monkeypatch):
+    monkeypatch.setattr(resistance, "BREAK_EVEN", break_even)
     monkeypatch.setattr(resistance, "BLOCK", 1_000)
     A, pairs = weighted_graph(rng, 200, 800), rng.integers(200, size=(12, 2))
     expected = by_the_definition(A)[tuple(pairs.T)]
     assert effective_resistance(A, pairs) == pytest.approx(expected, rel=1e-7)
+
+
+def in_fractions(A, i, j):
+    """R_ij exactly: remove each other node in turn, joining its neighbours (star to mesh)."""
+    C = np.vectorize(Fraction, otypes=[object])(A.toarray())
+    for k in set(range(len(C))) - {i, j}:
+        C[k, k] = 0
+        C = C + np.outer(C[k], C[k]) / C[k].sum()
+        C[k] = C[:, k] = 0
+    return float(1 / C[i, j])
+
+
+@pytest.mark.parametrize("solver", [solvers.direct_solver, solvers.iterative_solver])
+@given(seeds, st.integers(0, 20), st.sampled_from([1e-200, 1, 1e200]))
+def test_a_resistance_is_right_or_refused_in_any_units(solver, seed, spread, units):
+    rng = np.random.default_rng(seed)
+    edges = np.vstack([np.argwhere(generators.path(7)), rng.integers(7, size=(3, 2))])
+    A = from_edges(edges, 7, weights=10 ** rng.uniform(-spread, 0, len(edges)))
+    i, j = rng.permutation(7)[:2]
+    with pytest.MonkeyPatch.context() as patch, suppress(*[Diverged] * (spread > 6)):
+        patch.setattr(resistance, "_quicker_solver", lambda *_: solver)
+        (R,) = effective_resistance(units * A, [(i, j)])
+        assert R * units == pytest.approx(in_fractions(A, i, j), rel=3e-6)
+
+
+def two_far_clusters():
+    points = np.random.default_rng(0).standard_normal(20) + np.repeat([0, 14], 10)
+    return np.exp(-(np.subtract.outer(points, points) ** 2) / 2)
+
+
+@pytest.mark.parametrize(
+    "A", [from_edges([(0, 1), (1, 2), (2, 3)], 4, weights=[1, 1e-17, 1]), two_far_clusters()]
+)
+def test_an_edge_that_is_lost_in_the_degrees_rounding_is_refused(A):
+    for solve in partial(effective_resistance, pairs=[(2, 3), (0, 3)]), partial(rewire, edges=1):
+        with pytest.raises(InputError, match="too uneven"):
+            solve(A)
+
+
+def test_one_faint_edge_to_a_leaf_is_no_trouble():
+    A = from_edges([(0, 1), (1, 2), (2, 3)], 4, weights=[1e-17, 1, 1])
+    assert effective_resistance(A, [(2, 3), (0, 3)]) == pytest.approx([1, 1e17])
+
+
+def test_conjugate_gradients_that_stop_short_are_refused(rng, monkeypatch):
+    monkeypatch.setattr(solvers, "cg", partial(solvers.cg, maxiter=2))
+    M = sp.csr_array(sp.csgraph.laplacian(weighted_graph(rng, 200, 800)) + sp.eye_array(200))
+    with pytest.raises(Diverged):
+        solvers.iterative_solver(M)(rng.random(200))
+
+
+def test_a_large_graph_with_64_bit_indices_and_a_long_tail():
+    """SciPy's graph routines refuse such indices before version 1.17."""
+    rng, tail = np.random.default_rng(0), np.arange(1_999, 2_200)
+    edges = np.vstack([rng.integers(2_000, size=(8_000, 2)), np.c_[tail[:-1], tail[1:]]])
+    A = from_edges(edges, 2_200)
+    wide = A.copy()
+    wide.indices, wide.indptr = A.indices.astype(np.int64), A.indptr.astype(np.int64)
+    assert effective_resistance(wide, [(1_999, 2_199)]) == pytest.approx([200])
+    assert spectral_gap(wide) == pytest.approx(spectral_gap(A))
+
+
+def test_a_few_pairs_never_wait_for_large_factors():
+    for n in (2_000, 8_000, 9_000):
+        A = generators.block_model(n, degree=6).adjacency
+        assert resistance._quicker_solver(A, solves=2) is solvers.iterative_solver
 
 
 def test_the_resistances_of_the_edges_add_up_to_one_less_than_the_nodes():

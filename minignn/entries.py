@@ -5,6 +5,7 @@ never change it. Sparse matrices are in SciPy's CSR form, which stores only the 
 row after row: `data` holds their values, `indices` their columns, and `indptr` where rows start.
 """
 
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,12 @@ from numpy.typing import ArrayLike
 from minignn.arrays import Dense, Indices, Sparse
 from minignn.errors import InputError, require_shapes
 
-_COMPRESSED = (sp.csr_array, sp.csc_array)
+_FLOATS = tuple(map(np.dtype, (np.float32, np.float64, np.complex128)))
+
+
+@cache  # SciPy's classes are slow to answer, and every op asks
+def _is_compressed(cls: type) -> bool:
+    return issubclass(cls, sp.csr_array | sp.csc_array)
 
 
 def as_floats(*arrays: Any, keep_sparse: bool = False) -> Any:
@@ -24,10 +30,13 @@ def as_floats(*arrays: Any, keep_sparse: bool = False) -> Any:
     matrix becomes dense, unless `keep_sparse`. None stays None.
     """
     for A in arrays:
-        is_array = type(A) is np.ndarray or (keep_sparse and isinstance(A, _COMPRESSED))
-        if not (A.dtype.char in "fdD" if is_array else A is None):
-            arrays = _converted(arrays, keep_sparse)
-            break
+        if type(A) is np.ndarray:
+            if A.dtype in _FLOATS:
+                continue
+        elif A is None or keep_sparse and _is_compressed(type(A)) and A.data.dtype in _FLOATS:
+            continue
+        arrays = _converted(arrays, keep_sparse)
+        break
     return arrays[0] if len(arrays) == 1 else arrays
 
 
@@ -38,7 +47,7 @@ def _converted(arrays: tuple[Any, ...], keep_sparse: bool) -> tuple[Any, ...]:
         A = A.astype(np.result_type(A.dtype, np.float32) if is_float else precision, copy=False)
         if sp.issparse(A) and not (keep_sparse and A.ndim == 2):
             return A.toarray()
-        return A if isinstance(A, (np.ndarray, *_COMPRESSED)) else sp.csr_array(A)
+        return A if isinstance(A, np.ndarray) or _is_compressed(type(A)) else sp.csr_array(A)
 
     floats = [A.dtype for A in arrays if getattr(getattr(A, "dtype", None), "kind", "") == "f"]
     precision = np.result_type(np.float32, *floats) if floats else np.float64
@@ -50,6 +59,8 @@ def _converted(arrays: tuple[Any, ...], keep_sparse: bool) -> tuple[Any, ...]:
 
 def as_operator(P: Any, H: Any, shape: str = "mn") -> Any:
     """P, dense or sparse, ready for P @ H and in H's precision. The `shape` "nn" is square."""
+    if _is_compressed(type(P)) and P.data.dtype is H.dtype and P.shape == H.shape[:1] * 2:
+        return P  # the usual case
     P = as_floats(P, keep_sparse=True)
     require_shapes(shape + (", n" if H.ndim == 1 else ", nd"), P=P, H=H)
     return P if P.dtype == H.dtype else P.astype(H.dtype)
@@ -87,7 +98,7 @@ def row_of_entries(A: Sparse) -> Indices:
 def with_entries(A: Sparse, values: Dense) -> Sparse:
     """A new matrix with A's pattern and these stored entries."""
     _require_csr(A, values)
-    return sp.csr_array((as_floats(values), A.indices, A.indptr), shape=A.shape, copy=True)
+    return assembled(as_floats(values).copy(), A.indices.copy(), A.indptr.copy(), A.shape)
 
 
 def select_entries(A: Sparse, keep: Dense) -> Sparse:
@@ -96,7 +107,15 @@ def select_entries(A: Sparse, keep: Dense) -> Sparse:
     kept_before = np.zeros(len(keep) + 1, A.indptr.dtype)  # how many are kept before each entry
     np.cumsum(keep, dtype=kept_before.dtype, out=kept_before[1:])
     row_starts = kept_before.take(A.indptr)
-    return sp.csr_array((A.data.take(kept), A.indices.take(kept), row_starts), shape=A.shape)
+    return assembled(A.data.take(kept), A.indices.take(kept), row_starts, A.shape)
+
+
+def select_columns(A: Sparse, columns: Indices) -> Sparse:
+    """A[:, columns] for ascending columns, in a third of the time."""
+    new_column = np.full(A.shape[1], -1, A.indices.dtype)
+    new_column[columns] = np.arange(len(columns))
+    B = select_entries(A, new_column.take(A.indices) >= 0)
+    return assembled(B.data, new_column.take(B.indices), B.indptr, (A.shape[0], len(columns)))
 
 
 def scale_entries(A: Sparse, *, rows: Dense, columns: Dense | None = None) -> Sparse:
@@ -171,3 +190,20 @@ def block_diagonal(P: Sparse, W: Dense) -> Sparse:
     copy = np.arange(copies, dtype=sp.get_index_dtype(maxval=copies * max(n, m)))[:, None]
     indices, indptr = P.indices + n * copy, np.insert(P.indptr[1:] + m * copy, 0, 0)
     return sp.csr_array((W.T.ravel(), indices.ravel(), indptr), shape=(copies * n, copies * n))
+
+
+def assembled(
+    data: Dense, indices: Indices, indptr: Indices, shape: tuple[int, int], cls: type = sp.csr_array
+) -> Any:
+    """cls((data, indices, indptr), shape), without SciPy's checks, which cost 3% of an epoch.
+
+    The caller must know that the parts fit, and that the two arrays of indices have one type.
+    """
+    A: Any = object.__new__(cls)
+    vars(A).update(_other_attributes(shape, cls), data=data, indices=indices, indptr=indptr)
+    return A
+
+
+@lru_cache(maxsize=256)
+def _other_attributes(shape: tuple[int, int], cls: type) -> dict[str, Any]:
+    return vars(cls(shape)) | {"indptr": None}

@@ -53,13 +53,15 @@ def require_shapes(shapes: str, /, **arrays: Any) -> None:
     A letter or a 1 is the length of an axis, and _ is any length. A * is any further axes, which
     must be the same wherever it stands. An array that is None is left out.
     """
-    _require_shapes(shapes, *arrays, *[None if A is None else A.shape for A in arrays.values()])
+    given: tuple[Any, ...] = ()
+    for name in arrays:
+        given += name, getattr(arrays[name], "shape", None)
+    _require_shapes(shapes, given)
 
 
 @lru_cache(maxsize=1024)  # every epoch asks the same questions
-def _require_shapes(patterns: str, *names_then_shapes: Any) -> None:
-    half = len(names_then_shapes) // 2
-    names, shapes = names_then_shapes[:half], names_then_shapes[half:]
+def _require_shapes(patterns: str, names_and_shapes: tuple[Any, ...]) -> None:
+    names, shapes = names_and_shapes[::2], names_and_shapes[1::2]
     given = [x for x in zip(names, patterns.split(", "), shapes, strict=True) if x[2] is not None]
     lengths: dict[str, Any] = {"1": 1}
     if all(_fits(pattern, shape, lengths) for _, pattern, shape in given):

@@ -37,10 +37,13 @@ class Adam:
             W, dW = as_floats(params[name], grads[name])
             require_shapes("*, *", W=W, dW=dW)
             g = dW + self.decay[name] * W
-            self.m[name] = beta1 * self.m[name] + (1 - beta1) * g
-            self.v[name] = beta2 * self.v[name] + (1 - beta2) * g**2
+            m, v = self.m[name], self.v[name]  # updated in place, which is quicker
+            m *= beta1
+            m += (1 - beta1) * g
+            v *= beta2
+            v += (1 - beta2) * g**2
             # Both means started at zero, which makes them too small in the first steps.
-            m_hat = self.m[name] / (1 - beta1**self.t)
-            v_hat = self.v[name] / (1 - beta2**self.t)
+            m_hat = m / (1 - beta1**self.t)
+            v_hat = v / (1 - beta2**self.t)
             stepped[name] = W - self.lr * m_hat / (np.sqrt(v_hat) + self.eps)
         return stepped

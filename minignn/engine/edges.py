@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from minignn.arrays import Backward, Dense, Sparse
 from minignn.engine.fast import add_rows, dot_rows, largest_in_row, rows_at
 from minignn.entries import as_floats, as_nodes, ends_of_edges, with_entries
-from minignn.errors import require_shapes
+from minignn.errors import require_count, require_shapes
 from minignn.graph import inverse
 
 
@@ -32,6 +32,7 @@ def gather(H: Dense, *, senders: ArrayLike) -> tuple[Dense, Backward]:
 def scatter_add(M: Dense, *, receivers: ArrayLike, n: int) -> tuple[Dense, Backward]:
     """Z_i = Σ M_e over the edges e that node i receives along."""
     M = as_floats(M)
+    require_count("n", n, least=0)
     receivers = as_nodes(receivers, n, one_for_each=M)  # (m,)
 
     def backward(dZ: Dense) -> Dense:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense, Indices, Sparse
+from minignn.entries import assembled
 from minignn.errors import require_generator
 
 
@@ -28,7 +29,8 @@ def add_rows(M: Dense, *, into: Indices, n: int) -> Dense:
     The caller has checked that `into` is from 0 to n - 1, since SciPy does not.
     """
     m = len(into)
-    one_hot = sp.csc_array((np.ones(m, M.dtype), into, np.arange(m + 1, dtype=into.dtype)), (n, m))
+    starts = np.arange(m + 1, dtype=into.dtype)  # column e has one entry, in row into[e]
+    one_hot = assembled(np.ones(m, M.dtype), into, starts, (n, m), sp.csc_array)
     return (one_hot @ M.reshape(m, math.prod(M.shape[1:]))).reshape(n, *M.shape[1:])
 
 

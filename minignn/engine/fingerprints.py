@@ -41,9 +41,9 @@ def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
     elif isinstance(value, MethodType):
         yield from enumerate([value.__self__, value.__func__])
     elif isinstance(value, FunctionType):
-        yield from enumerate([value.__defaults__, value.__kwdefaults__])
-        for name in value.__code__.co_names:
-            yield name, value.__globals__.get(name)
+        if not str(value.__module__).startswith("minignn."):  # ours keep nothing in these places
+            yield from enumerate([value.__defaults__, value.__kwdefaults__])
+            yield from ((name, value.__globals__.get(name)) for name in value.__code__.co_names)
         for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # the variable has no value yet
                 yield name, cell.cell_contents

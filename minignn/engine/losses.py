@@ -4,7 +4,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices
 from minignn.engine.activations import sigmoid
-from minignn.engine.fast import row_maxima
+from minignn.engine.fast import row_maxima, rows_at
 from minignn.entries import as_floats, as_selection
 from minignn.errors import InputError, require_shapes
 
@@ -28,7 +28,7 @@ def softmax_cross_entropy(
     logits, labels = as_floats(logits), np.asarray(labels)
     require_shapes("nk, n", logits=logits, labels=labels)
     nodes, y = _labelled(nodes, labels, largest=logits.shape[1] - 1)
-    log_p = _log_softmax(logits[nodes])  # (m, k)
+    log_p = _log_softmax(rows_at(logits, nodes))  # (m, k)
     m = len(log_p)
     true_class = np.arange(m), _as_classes(y)  # one entry of each row
 
@@ -36,11 +36,11 @@ def softmax_cross_entropy(
         """dlogits = (softmax(logits) - one-hot labels) / m on the `nodes`, and 0 elsewhere"""
         error = np.exp(log_p)  # softmax - one-hot
         error[true_class] -= 1
-        dlogits = np.zeros_like(logits)  # (n, k)
+        dlogits = np.zeros(logits.shape, logits.dtype)  # (n, k)
         dlogits[nodes] = error * (float(dloss) / m)
         return dlogits
 
-    return -log_p[true_class].mean(), backward
+    return -log_p[true_class].sum() / m, backward
 
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import propagate, sigmoid
-from minignn.entries import as_floats, as_selection
+from minignn.entries import as_floats
 from minignn.errors import require_shapes
 from minignn.models.base import Shapes, Watch, ignore
 from minignn.models.shared.decoupled import Decoupled
-from minignn.models.shared.rows import take_rows
+from minignn.models.shared.rows import as_distinct_rows, take_rows
 
 
 def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
@@ -58,7 +58,7 @@ class DAGNN(Decoupled):
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
         Z, f_back = self.f.forward(params, X, P, rng)
-        rows = as_selection(rows, len(Z))
+        rows = as_distinct_rows(rows, len(Z))
         logits, backs = np.zeros_like(Z[rows]), {}
         for k in range(self.layers + 1):
             Z, propagate_back = propagate(Z, P=P, steps=min(k, 1))  # Z_0 is f(X) itself

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
-from minignn.entries import as_floats, as_selection, as_sparse
+from minignn.entries import as_floats, as_selection, as_sparse, select_columns
 from minignn.errors import require_count, require_generator
 from minignn.models.base import Watch, ignore
 from minignn.models.gcn import graph_convolution
@@ -24,7 +24,7 @@ def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[S
 
     # Column j is drawn samples · q_j times on average, so divide by that.
     weights = draws[columns] / (samples * q[columns])
-    P_sample = P[:, columns]
+    P_sample = select_columns(P, columns)  # P[:, columns]
     P_sample.data *= weights[P_sample.indices]
     return P_sample, columns
 

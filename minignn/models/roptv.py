@@ -19,7 +19,7 @@ from minignn.entries import as_floats, as_operator, as_selection
 from minignn.errors import InputError, require_shapes
 from minignn.models.base import Base, Shapes, Watch, ignore
 from minignn.models.shared.roptv_stack import MixedStack
-from minignn.models.shared.rows import take_rows
+from minignn.models.shared.rows import as_distinct_rows, take_rows
 
 MAX_MIXED_ENTRIES = 250_000_000  # mixed features are dense, even when X is sparse
 ROWS_AT_A_TIME = 160  # few enough that their mixing stays in the cache
@@ -61,11 +61,11 @@ class ROPTV(Base):
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
         X, _ = as_floats(X, params["W1"], keep_sparse=True)
-        rows = as_selection(rows, X.shape[0])
+        rows = as_distinct_rows(rows, X.shape[0])
         if stack := self.stack:
             every_row, stack_back = stack.forward(params, X, P, rng, watch=watch)
             logits, rows_back = take_rows(every_row, rows=rows)
-            return logits, lambda dlogits: stack_back(rows_back(dlogits))
+            return logits, lambda dlogits: stack_back(rows_back(as_floats(dlogits)))
 
         if rng is not None and self.input_dropout > 0:
             F = mixed_features(X, P, rows, order=self.order, mixes=self.layers)

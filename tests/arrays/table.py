@@ -32,7 +32,6 @@ from minignn.models import (
     roptv,
     sage,
 )
-from minignn.models.shared.rows import take_rows
 
 
 def inputs(seed, n, d):
@@ -151,9 +150,9 @@ def projector(A):
     return values, U * values @ U.T
 
 
-def forward(model, X, P, rng=None):
+def forward(model, X, P, rng=None, **options):
     dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
-    return model.forward(start(model, X, dtype), X, P, rng)
+    return model.forward(start(model, X, dtype), X, P, rng, **options)
 
 
 def model_rows(name, cls):
@@ -235,7 +234,9 @@ ROWS = [
     Row(resgcn.residual_convolution, "H W | P=D", "nn."),
     Row(roptv.mixed_features, "H D nodes", ".", {"order": 1, "mixes": 2}),
     Row(sage.sample_neighbours, "D", "?", {"samples": 1}, seeded(sage.sample_neighbours)),
-    Row(take_rows, "H | rows=nodes", ".n"),
+    *[Row(cls, "H D | rows=nodes", "." * 6, call=partial(forward, cls(layers=2, hidden=2)),
+          name=f"{cls.__name__}, for some rows")
+      for cls in (models.DAGNN, models.ROPTV, models.FastGCN)],
     Row(ista.lasso_objective, "H Y | B", "n", {"lam": 0.5}),
     Row(ista.safe_step, "B", "."),
     Row(ista.ista_step, "H Y | B", "n", {"lam": 0.5, "step": 0.125}),
@@ -305,5 +306,5 @@ TAKE_NO_ARRAY = """
 INNER_STEPS = """
     positive_part row_maxima add_rows rows_at dot_rows largest_in_row keep_mask checksums factorise
     lowest_eigenpairs as_rows rescaled norm largest_singular_values direct_solver iterative_solver
-    hops_from_one_end undirected iterate tolerance
+    hops_from_one_end undirected take_rows as_distinct_rows iterate tolerance
 """

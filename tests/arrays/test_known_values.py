@@ -14,7 +14,7 @@ from minignn.datasets import generators
 from minignn.errors import Diverged, ShapeError
 from minignn.gradcheck.strategies import graphs, seeds
 from minignn.models import ista, ppnp
-from minignn.models.shared.rows import take_rows
+from minignn.models.shared.rows import as_distinct_rows
 
 P = graph.propagation_matrix(generators.path(3))
 H = np.array([[1], [2], [4]])
@@ -91,7 +91,7 @@ def test_labels_and_nodes_in_any_form():
         (lambda: loss(np.eye(3, 2), [1]), "shape"),
         (lambda: loss([0, 1, 1], []), "one or more"),
         (lambda: loss([0, 1, 1], [3]), "from 0 to 2"),
-        (lambda: take_rows(H, rows=[0, 0])[1](H[:2]), "twice"),
+        (lambda: as_distinct_rows([0, 0], 3), "twice"),
         (lambda: ppnp.pagerank(H, P=P, alpha=0), "inverted"),
         (lambda: ppnp.pagerank(H[:2], P=[[0, 2], [2, 0]], alpha=0.5), "inverted"),
         (lambda: ista.ista([1, np.nan], B=np.eye(2), lam=1), "finite"),

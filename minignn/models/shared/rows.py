@@ -3,20 +3,24 @@
 import numpy as np
 
 from minignn.arrays import Backward, Dense, Indices
-from minignn.entries import as_floats, as_selection
+from minignn.entries import as_selection
 from minignn.errors import InputError
+
+
+def as_distinct_rows(rows: Indices | None, n: int) -> Indices:
+    """The numbers of the chosen rows, or of all n."""
+    rows = as_selection(rows, n)
+    if np.count_nonzero(np.bincount(rows)) < len(rows):
+        raise InputError("a row that is listed twice would lose gradient; list each once")
+    return rows
 
 
 def take_rows(H: Dense, *, rows: Indices) -> tuple[Dense, Backward]:
     """S = H[rows], for distinct rows."""
-    H = as_floats(H)
-    shape, rows = H.shape, as_selection(rows, len(H))
+    shape = H.shape
 
     def backward(dS: Dense) -> Dense:
         """dH[rows] = dS, and the other rows are 0"""
-        if np.count_nonzero(np.bincount(rows)) < len(rows):
-            raise InputError("a row that is listed twice would lose gradient; list each once")
-        dS = as_floats(dS)
         dH = np.zeros(shape, dS.dtype)
         dH[rows] = dS
         return dH

@@ -30,10 +30,13 @@ def trees(copies):
     return generators.transfer(5, "tree", copies=copies).adjacency
 
 
+def random_graph(n):
+    return analysis.largest_component(generators.block_model(n, degree=6).adjacency)
+
+
 def calls():
     cora = analysis.largest_component(datasets.load("cora").adjacency)
     pubmed = datasets.load("planetoid-pubmed").adjacency
-    random_graph = analysis.largest_component(generators.block_model(200_000, degree=6).adjacency)
     G = nx.from_scipy_sparse_array(cora)
     ours = {
         "resistance, Cora, 1 pair": resistance(cora, 1),
@@ -41,7 +44,9 @@ def calls():
         "resistance, Cora, every pair": resistance(cora, np.argwhere(np.tri(cora.shape[0]))),
         "resistance, Pubmed, 1 pair": resistance(pubmed, 1),
         "resistance, Pubmed, 1,000 pairs": resistance(pubmed, 1_000),
-        "resistance, 200,000 nodes, 10 pairs": resistance(random_graph, 10),
+        "resistance, 8,000 nodes, 1 pair": resistance(random_graph(8_000), 1),
+        "resistance, 9,000 nodes, 1 pair": resistance(random_graph(9_000), 1),
+        "resistance, 200,000 nodes, 10 pairs": resistance(random_graph(200_000), 10),
         "rewire, 150 trees, 8 edges each": rewiring(trees(150), 8),
         "rewire, 1,500 trees, 8 edges each": rewiring(trees(1_500), 8),
         "rewire, Cora, 10 edges": rewiring(cora, 10),

@@ -33,7 +33,7 @@ def as_floats(*arrays: Any, keep_sparse: bool = False) -> Any:
         if type(A) is np.ndarray:
             if A.dtype in _FLOATS:
                 continue
-        elif A is None or keep_sparse and _is_compressed(type(A)) and A.data.dtype in _FLOATS:
+        elif A is None or keep_sparse and _is_compressed(A.__class__) and A.data.dtype in _FLOATS:
             continue
         arrays = _converted(arrays, keep_sparse)
         break
@@ -47,7 +47,7 @@ def _converted(arrays: tuple[Any, ...], keep_sparse: bool) -> tuple[Any, ...]:
         A = A.astype(np.result_type(A.dtype, np.float32) if is_float else precision, copy=False)
         if sp.issparse(A) and not (keep_sparse and A.ndim == 2):
             return A.toarray()
-        return A if isinstance(A, np.ndarray) or _is_compressed(type(A)) else sp.csr_array(A)
+        return A if isinstance(A, np.ndarray) or _is_compressed(A.__class__) else sp.csr_array(A)
 
     floats = [A.dtype for A in arrays if getattr(getattr(A, "dtype", None), "kind", "") == "f"]
     precision = np.result_type(np.float32, *floats) if floats else np.float64
@@ -59,7 +59,7 @@ def _converted(arrays: tuple[Any, ...], keep_sparse: bool) -> tuple[Any, ...]:
 
 def as_operator(P: Any, H: Any, shape: str = "mn") -> Any:
     """P, dense or sparse, ready for P @ H and in H's precision. The `shape` "nn" is square."""
-    if _is_compressed(type(P)) and P.data.dtype is H.dtype and P.shape == H.shape[:1] * 2:
+    if _is_compressed(P.__class__) and P.data.dtype is H.dtype and P.shape == H.shape[:1] * 2:
         return P  # the usual case
     P = as_floats(P, keep_sparse=True)
     require_shapes(shape + (", n" if H.ndim == 1 else ", nd"), P=P, H=H)

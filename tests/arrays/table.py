@@ -214,6 +214,8 @@ ROWS = [
     Row(engine.Adam, "W V", ".", call=two_adam_steps),
     Row(engine.checkpoint, "H | P=D", "nn", call=engine.checkpoint(engine.propagate)),
     Row(engine.fixed_point, "H | start=H0", "nn", {"step": half_of_the_last}),
+    Row(engine.fixed_point, "H | start=H0", "nn", name="fixed_point, to a tolerance",
+        settings={"step": half_of_the_last, "tol": 1e-7, "contraction": 0.5}),
 
     *[row for name, cls in MODELS.items() for row in model_rows(name, cls)],
     Row(cheb.chebyshev, "Y3 | L=D", "nn", {"order": 2}),
@@ -306,5 +308,5 @@ TAKE_NO_ARRAY = """
 INNER_STEPS = """
     positive_part row_maxima add_rows rows_at dot_rows largest_in_row keep_mask checksums factorise
     lowest_eigenpairs as_rows rescaled norm largest_singular_values direct_solver iterative_solver
-    hops_from_one_end undirected take_rows as_distinct_rows iterate tolerance
+    hops_from_one_end undirected take_rows as_distinct_rows iterate steps anderson length
 """

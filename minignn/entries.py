@@ -78,6 +78,12 @@ def as_sparse(A: Any) -> Sparse:
     return A
 
 
+def as_edges(A: Any) -> Sparse:
+    """`as_sparse(A)` with no stored zeros, so that each stored entry is an edge."""
+    A = as_sparse(A)
+    return A if A.data.all() else select_entries(A, A.data != 0)
+
+
 def as_selection(nodes: Any, n: int) -> Indices:
     """The numbers of some of n nodes, given as one, several, a slice, a mask, or None for all."""
     if nodes is None:

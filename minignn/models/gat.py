@@ -7,7 +7,7 @@ import numpy as np
 from minignn.arrays import Backward, Dense, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, edge_softmax, elu, identity, leaky_relu
 from minignn.engine.fast import add_rows, dot_rows, rows_at
-from minignn.entries import as_floats, as_sparse, block_diagonal, ends_of_edges
+from minignn.entries import as_edges, as_floats, block_diagonal, ends_of_edges
 from minignn.errors import InputError, require_shapes
 from minignn.graph import add_loops
 from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
@@ -18,9 +18,9 @@ def attention(
 ) -> tuple[Dense, Backward]:
     """Z_i = Σ_j A_ij S_j for each head, where A_ij = softmax_j LeakyReLU(a · [S_i, S_j]).
 
-    S is (n, heads · d) and a is (heads, 2 d). Node i attends to the stored entries of P's row i.
+    S is (n, heads · d) and a is (heads, 2 d). Node i attends to each j where P_ij is not 0.
     """
-    P = as_sparse(P)
+    P = as_edges(P)
     C, score_back = score_edges(S, a, P=P)  # (m, heads)
     E, leaky_back = leaky_relu(C)
     A, softmax_back = edge_softmax(E, P=P)

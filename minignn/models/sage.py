@@ -6,7 +6,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
 from minignn.engine import dense, propagate
-from minignn.entries import as_sparse, row_of_entries, select_entries
+from minignn.entries import as_edges, row_of_entries, select_entries
 from minignn.errors import require_count, require_generator
 from minignn.graph import as_adjacency, normalise_rows
 from minignn.models.shared.stack import Stack
@@ -16,7 +16,7 @@ def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Spar
     """The mean over at most `samples` neighbours of each node, drawn without replacement."""
     require_count("samples", samples)
     require_generator(rng)
-    P = as_sparse(P)
+    P = as_edges(P)
     rows = row_of_entries(P)
     crowded = np.flatnonzero((np.diff(P.indptr) > samples)[rows])  # entries of overfull rows
     # Sorting by row + a random fraction shuffles each row; then keep the start of each.

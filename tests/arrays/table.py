@@ -300,6 +300,10 @@ ROWS = [
 ]
 # fmt: on
 
+BASES_AND_RESULTS = """
+    Model Base Stack Decoupled MixedStack JumpingKnowledge
+    Bits DegreeBins Estimate NodeErrors Trace
+"""
 TAKE_NO_ARRAY = """
     glorot_uniform glorot_normal fan_in_uniform fan_out_uniform ignore layer_sizes reach_of
     takes_rows check_settings require_room must_converge build is_stateless name_of

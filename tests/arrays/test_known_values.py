@@ -13,7 +13,7 @@ from minignn.analysis import eigensolver, spectral
 from minignn.datasets import generators
 from minignn.errors import Diverged, ShapeError
 from minignn.gradcheck.strategies import graphs, seeds
-from minignn.models import ista, ppnp
+from minignn.models import gat, ista, ppnp, sage
 from minignn.models.shared.rows import as_distinct_rows
 
 P = graph.propagation_matrix(generators.path(3))
@@ -58,6 +58,13 @@ def test_a_node_whose_edges_are_all_off_gets_zeros():
     A, backward = engine.edge_softmax(E, P=P)
     assert A.tolist() == [0, 0, 0.5, 0, 0.5, 0.5, 0.5]
     assert backward(np.arange(7)).tolist() == [0, 0, -0.5, 0, 0.5, -0.25, 0.25]
+
+
+def test_a_stored_zero_is_neither_attended_to_nor_sampled(rng):
+    M = P.copy()
+    M.setdiag(0)
+    assert gat.attention(H, [[0, 0]], P=M)[0].ravel().tolist() == [2, 2.5, 2]
+    assert sage.sample_neighbours(M, 1, rng).sum(axis=1) == pytest.approx([1, 1, 1])
 
 
 def loss(labels, nodes):

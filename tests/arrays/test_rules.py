@@ -1,8 +1,8 @@
 """The rules for arrays in docs/architecture.md, for every function in the table."""
 
-import inspect
 import pickle
 import pkgutil
+from collections import Counter
 from importlib import import_module
 
 import numpy as np
@@ -16,7 +16,7 @@ from minignn import InputError, analysis, engine, graph, models
 from minignn.errors import ShapeError
 from minignn.gradcheck.strategies import seeds
 from minignn.gradcheck.tracing.values import is_pair, leaves
-from tests.arrays.table import INNER_STEPS, ROWS, TAKE_NO_ARRAY, inputs
+from tests.arrays.table import BASES_AND_RESULTS, INNER_STEPS, ROWS, TAKE_NO_ARRAY, inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # for np.matrix
 REFUSALS = (InputError, ShapeError)
@@ -43,9 +43,14 @@ def as_from_networkx(A):
     return A
 
 
+def with_stored_zeros(A):
+    """As after A.setdiag(0), or in a matrix that is stored as blocks."""
+    return sp.bsr_array(dense(A), blocksize=(1, A.shape[1]))
+
+
 MATRIX_FORMS = [
     *(sp.csr_matrix, sp.csc_array, sp.coo_matrix, sp.lil_array, sp.dia_array, sp.dok_array),
-    *(scrambled, as_from_networkx, dense),
+    *(scrambled, as_from_networkx, with_stored_zeros, dense),
     lambda A: np.asmatrix(dense(A)),
 ]
 
@@ -253,17 +258,31 @@ def test_every_type_and_form(row):
     a_vector_is_a_column_or_is_refused(Trial(row, seed=0, n=5, d=1), list)
 
 
-def test_every_public_function_has_a_row():
+def names_with_no_row():
+    """The public functions and classes that the table neither tries nor excuses."""
     modules = [graph]
     for package in (engine, models, analysis):
         found = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         modules += [package, *(import_module(module.name) for module in found)]
     public = {
-        name
+        value
         for module in modules
         for name, value in vars(module).items()
-        if inspect.isfunction(value) and value.__module__ == module.__name__ and name[0] != "_"
+        if callable(value) and value.__module__ == module.__name__ and name[0] != "_"
     }
-    covered = {row.function.__name__ for row in ROWS}
-    assert not public - covered - {*TAKE_NO_ARRAY.split(), *INNER_STEPS.split()}
+    untried = Counter(value.__name__ for value in public - {row.function for row in ROWS})
+    return set(untried - Counter(f"{TAKE_NO_ARRAY} {INNER_STEPS} {BASES_AND_RESULTS}".split()))
+
+
+def test_every_public_function_has_a_row():
+    assert not names_with_no_row(), "add a row to tests/arrays/table.py"
     assert not {*engine.__all__, *analysis.__all__} & {*INNER_STEPS.split()}
+
+
+@pytest.mark.parametrize("name", ["swish", "relu", "norm"])  # new; like a row's; like an excuse
+@pytest.mark.parametrize("source", ["def {}(H): return H", "class {}: pass"])
+def test_a_new_function_is_missed_until_it_has_a_row(source, name, monkeypatch):
+    defined = {"__name__": graph.__name__}
+    exec(source.format(name), defined)
+    monkeypatch.setattr(graph, name, defined[name], raising=False)
+    assert name in names_with_no_row()

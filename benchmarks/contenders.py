@@ -34,18 +34,22 @@ def time_minignn(model, name, epochs):
 
 @cache
 def _peer_epoch(kind, model, name, seed=0):
-    import torch
-
     if kind == "pyg":
         from peer_pyg import PygPeer as Peer
     else:
         from peer_torch import TorchPeer as Peer
+    return epoch_of(Peer, model, name, seed, fused=kind == "torch")
+
+
+def epoch_of(Peer, model, name, seed=0, fused=True):
+    """A function that trains the peer for one more epoch, and returns the seconds."""
+    import torch
 
     warnings.simplefilter("ignore")
     data = load(name)
     params = model.init(data.n_features, data.n_classes, np.random.default_rng(seed))
     peer = Peer(model, params, data.features, data.adjacency)
-    optimiser = torch.optim.Adam(peer.groups(), lr=model.lr, fused=kind == "torch")
+    optimiser = torch.optim.Adam(peer.groups(), lr=model.lr, fused=fused)
     train, val, labels = map(torch.tensor, (data.splits[0].train, data.splits[0].val, data.labels))
 
     # The peer must do the same work: the same parameters give the same logits.

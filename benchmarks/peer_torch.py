@@ -267,17 +267,16 @@ class TorchPeer(torch.nn.Module):
         return self.stack(layer)
 
     def implicit(self, P):
-        """As deep equilibrium models are written: solve with no tape, then record one layer."""
         H0, V = self.dense(None, "W_in", "b_in").relu_(), self.w["V"]
         I = torch.eye(self.m.hidden, dtype=self.dtype)
         M = I.lerp(V / (1 + V.square().sum()).sqrt(), self.m.beta)
-        tol = 1e-3 if self.dtype == torch.float32 else 1e-12
+        H = self.fixed_point(lambda H: (P(H).lerp(H0, self.m.alpha) @ M).relu_(), H0)
+        return self.dense(H, "W_out", "b_out")
 
-        def layer(H):
-            return (P(H).lerp(H0, self.m.alpha) @ M).relu_()
-
+    def fixed_point(self, layer, start):
+        """As deep equilibrium models are written: solve with no tape, then record one layer."""
         with torch.no_grad():
-            H = iterate(layer, H0, tol)
+            H = self.solve(layer, start)
         if torch.is_grad_enabled():
             probe = H.clone().requires_grad_()
             probed, H = layer(probe), layer(H)
@@ -285,8 +284,11 @@ class TorchPeer(torch.nn.Module):
             def sent_back(G):
                 return torch.autograd.grad(probed, probe, G, retain_graph=True)[0]
 
-            H.register_hook(lambda dH: iterate(lambda G: sent_back(G).add_(dH), dH, tol))
-        return self.dense(H, "W_out", "b_out")
+            H.register_hook(lambda dH: self.solve(lambda G: sent_back(G).add_(dH), dH))
+        return H
+
+    def solve(self, f, H):
+        return iterate(f, H, 1e-3 if self.dtype == torch.float32 else 1e-12)
 
 
 def iterate(f, H, tol):

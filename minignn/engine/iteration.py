@@ -23,7 +23,7 @@ def anderson(Fs: Dense, Rs: Dense) -> Dense:
     Row k of `Fs` is an earlier f(H), and row k of `Rs` is its residual. By Lagrange's method the
     best w is proportional to C⁻¹ 1, where C holds the inner products of the residuals.
     """
-    C = np.vecdot(Rs[:, None], Rs).astype(np.float64)  # (k, k)
+    C = np.array([Rs @ R for R in Rs], np.float64)  # (k, k)
     C += 8 * np.finfo(Rs.dtype).eps * np.diag(C.diagonal())  # the residuals may be parallel
     w = np.linalg.solve(C, np.ones(len(C)))
     return (w / w.sum()).astype(Fs.dtype) @ Fs

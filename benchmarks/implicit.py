@@ -16,6 +16,7 @@ from contenders import epoch_of, load, minignn_epochs
 from peer_torch import TorchPeer, iterate
 from speed import CORA, UNTUNED, print_row
 from torchdeq import get_deq
+from torchdeq.solver import anderson_solver, register_solver
 
 import minignn
 from minignn.engine import softmax_cross_entropy
@@ -59,10 +60,12 @@ class TorchDEQ(TorchPeer):
 
     def fixed_point(self, layer, start):
         """TorchDEQ solves a batch of problems, and the whole graph is one."""
-        # Its Anderson adds `lam` to the residuals' products, and the default stalls it here.
-        Hs, _ = self.deq(lambda H: layer(H[0])[None], start[None], solver_kwargs={"lam": 1e-10})
+        Hs, _ = self.deq(lambda H: layer(H[0])[None], start[None])
         return Hs[-1][0]
 
+
+# `lam` is added to the residuals' products. Its default, 1e-4, is far larger than a gradient's.
+register_solver("anderson", partial(anderson_solver, lam=1e-20))
 
 PEERS = {
     "PyTorch, a plain loop": PlainLoop,

@@ -193,12 +193,12 @@ class TorchPeer(torch.nn.Module):
     def roptv(self, nodes):
         def mixed_rows(P):
             PT, R = Csr(P.T, self.dtype).whole, torch.zeros(P.shape[0], len(nodes))
-            R[nodes, torch.arange(len(nodes))] = 1
-            for _ in range(self.m.layers):
-                total = R
-                for _ in range(self.m.order):
-                    total = PT(total).add_(R)
-                R = total.div_(self.m.order + 1)
+            ones, order = (nodes, torch.arange(len(nodes))), self.m.order
+            c = np.polynomial.polynomial.polypow([1 / (order + 1)] * (order + 1), self.m.layers)
+            R[ones] = c[-1]
+            for c_k in c[-2::-1]:
+                R = PT(R)
+                R[ones] += c_k
             return self.cache["XT"](R).T
 
         if "XT" not in self.cache:

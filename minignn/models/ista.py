@@ -22,7 +22,7 @@ from minignn.models.gcnii import gcnii_convolution
 def lasso_objective(X: Dense, Y: Dense, *, B: Dense, lam: float) -> Dense:
     """½ ‖B x - y‖² + lam ‖x‖₁, for each signal."""
     X, Y, B = as_floats(X, Y, B)
-    require_shapes("*d, *m, md", X=X, Y=Y, B=B)
+    require_shapes("*d, m, md" if Y.ndim == 1 else "*d, *m, md", X=X, Y=Y, B=B)  # one y, many x
     return 0.5 * ((X @ B.T - Y) ** 2).sum(axis=-1) + lam * np.abs(X).sum(axis=-1)
 
 

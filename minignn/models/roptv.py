@@ -12,11 +12,12 @@ from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.polynomial.polynomial import polypow
 
 from minignn.arrays import Backward, Dense, Indices, Matrix, Params, Rng, Sparse
 from minignn.engine import dense, dropout, glorot_normal, linear, mixed_order, relu
 from minignn.entries import as_floats, as_operator, as_selection
-from minignn.errors import InputError, require_shapes
+from minignn.errors import InputError, require_count, require_shapes
 from minignn.models.base import Base, Shapes, Watch, ignore
 from minignn.models.shared.roptv_stack import MixedStack
 from minignn.models.shared.rows import as_distinct_rows, take_rows
@@ -154,6 +155,7 @@ def mixed_features(X: Matrix, P: Sparse, rows: Indices, *, order: int, mixes: in
     """The rows `rows` of mix(... mix(X)). X is data, so there is no backward pass."""
     X = as_floats(X, keep_sparse=True)
     require_shapes("nf", X=X)
+    require_count("order", order, least=0)
     n, f = X.shape
     P, rows = as_operator(P, X, "nn"), as_selection(rows, n)
     if max(n * min(len(rows), f), len(rows) * f) > MAX_MIXED_ENTRIES:
@@ -162,19 +164,23 @@ def mixed_features(X: Matrix, P: Sparse, rows: Indices, *, order: int, mixes: in
             "set input_dropout=0, with which they are never formed"
         )
 
-    def mix_all(H: Dense, P: Sparse) -> Dense:
+    if f <= len(rows):
+        H = sp.csr_array(X).toarray()
         for _ in range(mixes):
             H = mixed_order(H, P=P, order=order)[0]
-        return H
+        return H[rows]
 
-    if f <= len(rows):
-        return mix_all(sp.csr_array(X).toarray(), P)[rows]
-    # Few rows are wanted. If E holds their one-hot columns and M is all the mixing, then those
-    # rows of M X are E.T M X = (M.T E).T X, and M.T is the same mixing with P.T.
-    F = np.empty((len(rows), f), X.dtype)
+    # Few rows are wanted. All the mixing together is one polynomial, M = Σ c_k P^k. If E holds the
+    # rows' one-hot columns, then those rows of M X are Eᵀ M X = (Mᵀ E)ᵀ X.
+    c = polypow(np.full(order + 1, 1 / (order + 1)), mixes)
+    F, PT = np.empty((len(rows), f), X.dtype), P.T
     for start in range(0, len(rows), ROWS_AT_A_TIME):
         some = rows[start : start + ROWS_AT_A_TIME]
-        E = np.zeros((n, len(some)), X.dtype)
-        E[some, np.arange(len(some))] = 1
-        F[start : start + len(some)] = mix_all(E, P.T).T @ X
+        ones_of_E = some, np.arange(len(some))
+        R = np.zeros((n, len(some)), X.dtype)
+        R[ones_of_E] = c[-1]
+        for c_k in c[-2::-1]:  # Horner's rule, R ← Pᵀ R + c_k E, ends at R = Mᵀ E
+            R = PT @ R
+            R[ones_of_E] += c_k
+        F[start : start + len(some)] = R.T @ X
     return F

@@ -121,3 +121,8 @@ def test_watch_sees_each_step_of_lista_both_ways(rng):
     )
     backward(X)
     assert seen == [("H", 1), ("H", 2), ("dH", 2), ("dH", 1)]
+
+
+def test_the_objective_scores_many_guesses_against_one_signal():
+    values = ista.lasso_objective([[0, 0], [2, 1], [1, 0]], [2, 1], B=np.eye(2), lam=0.5)
+    assert_allclose(values, [2.5, 1.5, 1.5])

@@ -212,8 +212,8 @@ signal[[0, 33]] = -1, 1
 spread = power(graph.propagation_matrix(club).toarray(), 3) @ signal
 
 before, after = panels(2, size=(10, 4.2))
-draw(club, signal, ax=before, title="The signal")
-draw(club, spread, ax=after, title="After three steps of P")
+draw(club, signal, ax=before, title="The signal starts on the two leaders")
+draw(club, spread, ax=after, title="Three steps of P spread it through the club")
 plt.show()
 
 # %%
@@ -237,7 +237,8 @@ for side, name in enumerate(karate.class_names):
     members = np.flatnonzero(karate.labels == side)
     right.bar(members, spread[members], label=f"joined {name}")
 right.set(title="Three steps of P nearly find the split", xlabel="member", ylabel="signal")
-right.legend()
+right.set_ylim(top=0.16)
+right.legend(loc="upper left")
 plt.show()
 
 correct = np.sum((spread < 0) == (karate.labels == karate.labels[0]))
@@ -265,10 +266,14 @@ orders = [[0, *rng.permutation(np.arange(1, 33)), 33] for _ in range(100)]
 shuffled = [sorted_correctly(P_club[order][:, order], 3) for order in orders]
 print(f"shuffled members: {np.mean(shuffled):.0f} right on average, and {max(shuffled)} at best")
 print(f"1,000 steps:      {sorted_correctly(P_club, 1000)} right")
+by_friend = np.sum(club @ signal == np.where(karate.labels == karate.labels[0], -1, 1))
+print(f"{by_friend} of the other 32 are friends with their own leader, and not with the other")
+assert 24 < by_friend < correct - 2
 assert np.mean(shuffled) < 20 and max(shuffled) < correct and sorted_correctly(P_club, 1000) == 17
 
 # %% [markdown]
-# Both do about as well as a coin. It takes the true edges, and not too many steps.
+# Both do about as well as a coin. It takes the true edges, and not too many steps. But the club is
+# an easy case: most members can be sorted just by asking which leader is their friend.
 #
 # ## Your prediction
 #

@@ -30,6 +30,7 @@ def start_lesson() -> None:
     threadpool_limits(1, user_api="blas")
     np.set_printoptions(precision=4, suppress=True, linewidth=100)
     plt.rc("axes", prop_cycle=plt.cycler(color=plots.PALETTE), labelsize=13, titlesize=13)
+    plt.rc("figure", titlesize=14)
     plt.rc("legend", fontsize=11, edgecolor="none")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -19,6 +19,8 @@
 # the neighbours then make the classes harder to tell apart?
 
 # %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -239,8 +241,9 @@ for h in (0, 0.5, 1):
     shares[f"homophily {h}"] = 100 * np.array(below) / energy.sum()
 
 left, right = panels(2)
-plots.lines(lambdas, shares, ax=left, xlabel="λ", ylabel="share of the class signal below λ (%)")
-left.set_title("Where in the spectrum the classes lie")
+plots.lines(lambdas, shares, ax=left, xlabel="λ", ylabel="class signal below λ (%)")
+left.set_title("Less homophily puts the classes at a higher λ")
+left.legend(loc="upper left", bbox_to_anchor=(0, 0.92))
 plots.lines(homophilies, scores, ax=right, xlabel="homophily", ylabel="validation accuracy (%)")
 right.set_title("SGC fails in the middle, not at the ends")
 plt.show()
@@ -258,18 +261,29 @@ assert halfway[0] > 1.7 and 0.7 < halfway[1] < 1.1 and halfway[2] < 0.1
 # classes are spread over the middle like the noise, and they are filtered out with it.
 #
 # That holds for a few steps. By step 4, any gain but the one at $\lambda = 0$ dies away in the end.
-# So try the other end of the range, with 64 steps.
+# So try the other end of the range, with 64 steps. If SGC then fails, are the classes gone, or only
+# faint? To find out, we also take away mode 0, magnify what is left, and classify that.
 
 # %%
-deep = {}
-for h in (0, 0.875, 1):
-    deep[h] = fit(models.SGC(layers=64), graphs[h], epochs=100, progress=False).val_score
-    print(f"64 steps at homophily {h}: {deep[h]:.0%}")
+deep = {h: fit(models.SGC(layers=64), graphs[h], progress=False).val_score for h in (0, 0.875, 1)}
+print("64 steps:", ", ".join(f"{score:.0%} at homophily {h}" for h, score in deep.items()))
 assert max(deep[0], deep[0.875]) < 0.6 and deep[1] > 0.95
 
+for h in (0, 0.875):
+    frequencies, modes = analysis.eigenpairs(graphs[h].adjacency)
+    H_hat = (1 - frequencies[:, None]) ** 64 * (modes.T @ graphs[h].features)
+    rest = modes[:, 1:] @ H_hat[1:]
+    size = np.linalg.norm(rest) / np.linalg.norm(H_hat)
+    magnified = replace(graphs[h], features=rest / rest.std())
+    score = fit(classifiers["no graph"], magnified, epochs=100, progress=False).val_score
+    print(f"homophily {h}: the rest is {size:.0e} of the whole, and magnified it gives {score:.0%}")
+    assert size < 1e-4 and score > 0.95
+
 # %% [markdown]
-# Only homophily 1 survives, where no edge joins the two classes. So a *few* steps of propagation
-# are a bet that **the neighbours say something about a node's class**. They need not share it.
+# SGC survives only at homophily 1, where no edge joins the two classes. In the other two graphs the
+# classes are still there, but they are far too faint beside mode 0 for training to find. So a *few*
+# steps of propagation are a bet that **the neighbours say something about a node's class**. They
+# need not share it.
 #
 # ## Your prediction
 #

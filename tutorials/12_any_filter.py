@@ -259,23 +259,25 @@ for ax, (name, shape) in zip(panels(3, size=(11.5, 3.4)), shapes.items(), strict
     model, params = analysis.polynomial_gcnii(polynomial.coef)
     start = model.init(1, 1, rng, np.float64)
     untrained = [u @ model.forward(start, u[:, None], model.operator(A))[0].ravel() for u in U.T]
-    ax.plot(eigenvalues, untrained, "x", color="black", markersize=4, label="random weights")
     ax.set(title=name, xlabel="λ", ylabel="gain")
 
     largest = max(np.abs(W).max() for W in params.values())
-    print(f"{name:9}: the largest weight is {largest:,.0f}")
+    error, by_chance = (np.abs(g - polynomial(eigenvalues)).max() for g in (gains, untrained))
+    print(f"{name:9}: error {error:.0e} (random weights: {by_chance:.1f}),", end=" ")
+    print(f"largest weight {largest:,.0f}")
     assert same(gains, polynomial(eigenvalues), tolerance=1e-9) and not same(untrained, gains, 0.5)
     assert same(run_gcnii(polynomial.coef, signal, A), U @ (gains * (U.T @ signal)))
     assert largest > 10 and max(np.abs(W).max() for W in start.values()) < 1
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+plt.suptitle("Each GCNII has exactly the gains that we asked for")
 plt.show()
 
 # %% [markdown]
 # The gains agree with the polynomials to nine digits. But look at the weights of this construction,
-# which are in the tens or far more. Training starts from weights below 1, and decay pulls them
-# lower still. The theorem says that depth does not *force* GCNII to over-smooth. It does not say
-# that training will find any filter you like. [Lesson 18](18_learning_the_filter.py) has a model
-# that learns its filter directly.
+# which are in the tens or far more. Another might need less, but training starts from weights below
+# 1, and decay pulls them lower still. The theorem says that depth does not *force* GCNII to
+# over-smooth. It does not say that training will find any filter you like.
+# [Lesson 18](18_learning_the_filter.py) has a model that learns its filter directly.
 #
 # ## Your prediction
 #

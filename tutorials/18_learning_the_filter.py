@@ -103,11 +103,10 @@ for _ in range(3):
     T.append(2 * t * T[-1] - T[-2])
 
 left, right = panels(2, size=(10, 3.4))
-plots.lines(
-    lambdas, {f"k = {k}": lambdas**k for k in range(5)}, ax=left, xlabel="λ", title="Powers of λ"
-)
+plots.lines(lambdas, {f"k = {k}": lambdas**k for k in range(5)}, ax=left, xlabel="λ")
+left.set(title="Powers differ hugely in size", ylabel="$λ^k$")
 plots.lines(lambdas, {f"k = {k}": T[k] for k in range(5)}, ax=right, xlabel="λ", legend=False)
-right.set_title("Chebyshev polynomials of λ - 1")
+right.set(title="Chebyshev polynomials stay between -1 and 1", ylabel="$T_k(λ - 1)$")
 plt.show()
 assert all(same(T[k], np.cos(k * np.arccos(t))) for k in range(5))
 
@@ -190,57 +189,70 @@ show(models.JKNet.forward)
 #
 # We return to lesson 5's graphs, with two classes and three levels of homophily. With a single
 # feature, a one-layer ChebNet has just one filter for the difference between its two logits, so we
-# can draw it. Its size does not affect the predictions, so we scale it to a largest value of 1. All
-# three runs start from the same weights, so any difference between the filters was learned. The
-# controls are the GCN's fixed filter, and no graph.
+# can draw it. Its size does not affect the predictions, so we scale it to a largest value of 1.
+# Each graph gets the same three starts, so any difference between their filters was learned. The
+# controls are SGC, whose fixed filter reaches the same two hops, and no graph.
 
 # %%
-training = {"layers": 1, "dropout": 0.0, "lr": 0.05, "epochs": 200}
+training = {"dropout": 0.0, "lr": 0.05, "epochs": 200}
 classifiers = {
-    "ChebNet": models.ChebNet(order=2, **training),
-    "GCN": models.GCN(**training),
-    "no graph": models.MLP(**training),
+    "ChebNet": models.ChebNet(layers=1, order=2, **training),
+    "SGC": models.SGC(layers=2, **training),
+    "no graph": models.MLP(layers=1, **training),
 }
 scores, gains = {}, {}
 for homophily in (0.05, 0.5, 0.95):
     blocks = generators.block_model(2000, 2, homophily=homophily)
     feature = 2.0 * blocks.labels - 1 + 1.5 * np.random.default_rng(0).standard_normal(2000)
     data = datasets.Dataset(blocks.adjacency, feature[:, None], blocks.labels, blocks.splits)
-    runs = {name: fit(model, data, progress=False) for name, model in classifiers.items()}
-    scores[homophily] = {name: 100 * run.val_score for name, run in runs.items()}
-    print(
-        f"homophily {homophily:4}:",
-        ", ".join(f"{k} {v:.0f}%" for k, v in scores[homophily].items()),
-    )
+    runs = {
+        name: [fit(model, data, seed=seed, progress=False) for seed in range(3)]
+        for name, model in classifiers.items()
+    }
+    row = {name: 100 * np.mean([run.val_score for run in three]) for name, three in runs.items()}
+    scores[homophily] = row
+    print(f"homophily {homophily:4}:", ", ".join(f"{name} {row[name]:.0f}%" for name in row))
 
     # W has a row for each T_k, and a column for each class.
-    W = runs["ChebNet"].params["W1"].reshape(3, 2)
-    gain = chebval(lambdas - 1, W[:, 1] - W[:, 0])
-    gains[f"homophily {homophily}"] = gain / np.abs(gain).max()
+    Ws = [run.params["W1"].reshape(3, 2) for run in runs["ChebNet"]]
+    gain = np.array([chebval(lambdas - 1, W[:, 1] - W[:, 0]) for W in Ws])  # a row for each start
+    gains[f"homophily {homophily}"] = gain / np.abs(gain).max(axis=1, keepdims=True)
 
 (ax,) = panels(1, size=(8, 3.9))
-plots.lines(lambdas, gains, ax=ax, xlabel="λ", ylabel="learned gain")
-ax.set_title("ChebNet keeps the end where the classes lie")
+means = {name: gain.mean(axis=0) for name, gain in gains.items()}
+spread = {name: (gain.min(axis=0), gain.max(axis=0)) for name, gain in gains.items()}
+plots.lines(lambdas, means, spread=spread, ax=ax, xlabel="λ", ylabel="learned gain")
+ax.set_title("ChebNet's gain is highest where the classes lie")
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 rising, flat, falling = gains.values()
-assert rising[-1] > rising[0] + 0.5 and falling[0] > falling[-1] + 0.5
-assert flat[np.abs(lambdas - 1) < 0.6].min() > 0.75
-assert all(row["ChebNet"] > max(row["GCN"], row["no graph"]) - 3 for row in scores.values())
-assert scores[0.5]["ChebNet"] > scores[0.5]["GCN"] + 10
+middle = np.abs(lambdas - 1) < 0.5
+assert same(rising[:, -1], 1) and same(falling[:, 0], 1) and flat[:, middle].min() > 0.75
+assert max(np.abs(rising[:, middle]).max(), np.abs(falling[:, middle]).max()) < 0.35
+assert np.ptp(falling[:, -1]) > 0.1
+assert all(row["ChebNet"] > max(row["SGC"], row["no graph"]) - 3 for row in scores.values())
+assert scores[0.5]["ChebNet"] > scores[0.5]["SGC"] + 5
+assert min(scores[0.05]["SGC"], scores[0.95]["SGC"]) > 95
 
 # %% [markdown]
+# The bands cover the three starts. From each, ChebNet keeps the end where the classes lie, and
+# removes the noise in the middle. Its gain at the other end depends on the start, and means little.
+#
+# At a high or a low homophily, SGC's fixed filter does nearly as well. Learning pays only at 0.5,
+# where the fixed filter does harm.
+#
 # Does JKNet choose its depth in the same way? Here are 16 layers of it on Cora, beside a GCN of the
-# same depth. We measure each layer's share of the logits. One control is the same network before
-# training. The other is trained on lesson 10's transfer task, with the class just two hops away,
-# and with no dropout or decay.
+# same depth and a JKNet of two layers. We measure each layer's share of the logits. One control is
+# the same network before training. The other is trained on lesson 10's transfer task, with the
+# class just two hops away, and with no dropout or decay.
 
 # %%
 cora, near = datasets.load("cora"), generators.transfer(2)
 jknet = models.JKNet(layers=16, hidden=16, dropout=0.5, weight_decay=5e-4)
 run = fit(jknet, cora, epochs=100, progress=False)
 plain = fit(models.GCN(layers=16, hidden=16), cora, epochs=100, progress=False)
+shallow = fit(replace(jknet, layers=2), cora, epochs=100, progress=False)
 on_near = fit(replace(jknet, dropout=0.0, weight_decay=0.0), near, epochs=150, progress=False)
 
 
@@ -262,19 +274,20 @@ plots.lines(np.arange(1, 17), shares, ax=ax, xlabel="layer", ylabel="share of th
 ax.set_title("On Cora, the deepest layers are faint before training too")
 plt.show()
 
-print(f"validation accuracy on Cora: JKNet {run.val_score:.0%}, GCN {plain.val_score:.0%}")
+for name, one in {"JKNet, 16 layers": run, "GCN, 16 layers": plain, "JKNet, 2": shallow}.items():
+    print(f"{name:17}: validation accuracy {one.val_score:.0%} on Cora")
 for name, share in shares.items():
     print(f"{name:17}: layers 13 to 16 give {share[12:].sum():.1f}%")
 trained, untrained, two_hops = shares.values()
-assert run.val_score > plain.val_score + 0.2 and on_near.val_score > 0.95
+assert plain.val_score + 0.2 < run.val_score < shallow.val_score + 0.02 and on_near.val_score > 0.95
 assert max(trained[12:].sum(), untrained[12:].sum()) < 2 and trained.argmax() > untrained.argmax()
 assert two_hops[8:].sum() > 50
 
 # %% [markdown]
-# JKNet survives a depth at which the GCN fails, and on Cora its last layers add almost nothing. It
-# is tempting to say that it chose to ignore them. But they were faint from the start, for the
-# reason in [lesson 8](08_why_deep_gcns_fail.py), and training moved the peak *deeper*. Where two
-# hops are enough, most of the output comes from beyond layer 8.
+# JKNet survives a depth at which the GCN fails, but gains nothing from it, and on Cora its last
+# layers add almost nothing. It is tempting to say that it chose to ignore them. But they were faint
+# from the start, for the reason in [lesson 8](08_why_deep_gcns_fail.py), and training moved the
+# peak *deeper*. Where two hops are enough, most of the output comes from beyond layer 8.
 #
 # So the shares do not tell how far a task needs to look. What the jump gives is a short route from
 # each layer to the loss, so that the early layers can learn even when the late ones do not.

@@ -107,7 +107,9 @@ w = np.ones(7)
 c = np.bincount(i, weights=w)  # a scatter-add of single numbers
 by_row, by_column = np.bincount(i, weights=dp * p), np.bincount(j, weights=dp * p)
 dc = -(by_row + by_column) / (2 * c)
-matrices({"c": c, "dp p, by row": by_row, "dp p, by column": by_column, "dc": dc})
+matrices(
+    {"node": [0, 1, 2], "c": c, "dp p, by row": by_row, "dp p, by column": by_column, "dc": dc}
+)
 assert same(p, w / np.sqrt(c[i] * c[j]))
 assert same(dc, numerical_gradient(lambda c: inner(dp, w / np.sqrt(c[i] * c[j])), c))
 
@@ -236,9 +238,9 @@ X = np.hstack([task.features, decoys])
 trees = datasets.Dataset(task.adjacency, X, task.labels, task.splits)
 
 gcn = models.GCN(layers=3, dropout=0.0, weight_decay=0.0, epochs=100)
-run = fit(gcn, trees, progress=False)
-print(f"validation accuracy {run.val_score:.0%}")
-assert run.val_score > 0.95
+runs = [fit(gcn, trees, seed=seed, progress=False) for seed in range(3)]
+print("validation accuracy for three seeds:", *(f"{run.val_score:.0%}" for run in runs))
+assert min(run.val_score for run in runs) > 0.95
 
 # %% [markdown]
 # An undirected edge is two entries, so its gradient is $dw_{ij} + dw_{ji}$. Call minus that its
@@ -265,24 +267,29 @@ def importance(params):
 
 leaves = np.array([is_source[root : root + 15].argmax() for root in roots])
 planted = np.column_stack([(leaves - 3) // 4, (leaves - 1) // 2, leaves])
+networks = {
+    "trained": [run.params for run in runs],
+    "untrained": [gcn.init(6, 3, np.random.default_rng(seed)) for seed in range(3)],
+}
 found = {}
-for name, params in {"trained": run.params, "untrained": gcn.init(6, 3, rng)}.items():
-    top_three = np.sort(children[np.argsort(-importance(params))[:, :3]])
-    found[name] = np.all(top_three == planted, axis=1).mean()
-    print(f"{name:9}: the planted edges rank first for {found[name]:.0%} of {len(roots)} roots")
-assert found["trained"] >= 0.9 and found["untrained"] < 0.4
+print(f"the share of the {len(roots)} roots whose planted edges rank first, for three seeds")
+for name, three in networks.items():
+    tops = [np.sort(children[np.argsort(-importance(params))[:, :3]]) for params in three]
+    found[name] = [np.all(top == planted, axis=1).mean() for top in tops]
+    print(f"{name:9}", *(f"{share:5.0%}" for share in found[name]))
+assert min(found["trained"]) >= 0.9 and max(found["untrained"]) < 0.4
 
 # %%
 depth = np.log2(np.arange(1, 16)).astype(int)
 points = np.column_stack([(np.arange(1, 16) + 0.5) / 2**depth, -0.13 * depth])
 (ax,) = panels(1, size=(7, 3.2))
-values = importance(run.params)[0]
+values = importance(runs[0].params)[0]
 names = ["ABCxyz"[row.argmax()] if row.any() else "" for row in X[roots[0] : roots[0] + 15]]
 draw(generators.binary_tree(3), ax=ax, positions=points, names=names)
 for child, parent, value in zip(children, parents, values / np.abs(values).max(), strict=True):
     colour = "#D55E00" if value > 0 else "#0072B2"
     ax.plot(*points[[child, parent]].T, color=colour, linewidth=9 * abs(value), zorder=1.5)
-ax.set_title("One tree: red edges lower the loss, and blue edges raise it")
+ax.set_title("More weight lowers the loss on orange edges, and raises it on blue")
 plt.show()
 assert same(children[values > 0.1 * values.max()], planted[0]) and values.min() < 0
 
@@ -315,7 +322,7 @@ def auc(Z, joined, apart):
 
 
 def predict_links(edges_in_P, seed):
-    """The test AUC before training, and at the epoch with the best validation AUC."""
+    """The test AUC with no network, before training, and at the best validation AUC."""
     rng = np.random.default_rng(seed)
     test, val, train = np.split(rng.permutation(edges), [len(edges) // 10, 3 * len(edges) // 20])
     apart = rng.integers(n, size=edges.shape)
@@ -335,31 +342,36 @@ def predict_links(edges_in_P, seed):
         _, loss_back = engine.binary_cross_entropy(s, labels=is_edge, nodes=np.arange(len(s)))
         params = adam.step(params, backward(links_back(loss_back())))
     first, best = history[0], max(history, key=lambda epoch: epoch[0])
-    return auc(first[1], test, test_apart), auc(best[1], test, test_apart)
+    smoothed_words = (P @ (P @ cora.features)).toarray()
+    return [auc(Z, test, test_apart) for Z in (smoothed_words, first[1], best[1])]
 
 
 # %% [markdown]
 # The hidden edges must stay out of $P$ as well as out of the loss. We run it that way, and then
-# with two controls: no edges in $P$, and the mistake of leaving them all in. Each has three seeds.
+# with two controls: no edges in $P$, and the mistake of leaving them all in. A third control has no
+# network, and scores the rows of $P^2 X$ themselves. Each figure is the mean of three seeds.
 
 # %%
 aucs = {}
-print(f"{'P is made from':16}{'untrained':>10}{'trained':>9}   each seed, trained")
+print(
+    f"{'P is made from':16}{'no network':>11}{'untrained':>11}{'trained':>9}   each seed, trained"
+)
 for edges_in_P in ("training edges", "no edges", "all edges"):
     seeds = np.array([predict_links(edges_in_P, seed) for seed in range(3)])
-    before, after = aucs[edges_in_P] = seeds.mean(axis=0)
-    print(f"{edges_in_P:16}{before:10.1f}{after:9.1f}   {seeds[:, 1].round(1)}")
+    bare, before, after = aucs[edges_in_P] = seeds.mean(axis=0)
+    print(f"{edges_in_P:16}{bare:11.1f}{before:11.1f}{after:9.1f}   {seeds[:, 2].round(1)}")
 
 fair, no_graph, leaky = aucs.values()
-assert fair[1] >= 88 and fair[1] > fair[0] + 10
-assert abs(fair[1] - no_graph[1]) < 2 and fair[0] > no_graph[0] + 10
-assert leaky[0] > fair[0] + 8 and leaky[1] > fair[1] + 3
+assert fair[0] > fair[2] >= 88 and fair[2] > fair[1] + 10 and abs(fair[2] - no_graph[2]) < 2
+assert min(fair[0], no_graph[2]) > no_graph[0] + 7
+assert leaky[0] > 98 and leaky[1] > fair[1] + 8 and leaky[2] > fair[2] + 3
 
 # %% [markdown]
-# The network finds the hidden edges well. But with $P = I$ it does nearly as well. Papers that cite
-# each other use the same words, and the training edges, as *labels*, are enough to teach which
-# words count. Here propagation gives a better start, and much the same end. Without the control we
-# would have given it the credit.
+# The trained network finds the hidden edges well, but $P^2 X$, with nothing learned, does a little
+# better. And with $P = I$ the network does nearly as well. Papers that cite each other use the same
+# words, which alone gives about 80. The training edges add ten points or so, whether they are used
+# in $P$ or as *labels*, and this small network gains little from having both. Without the controls
+# we would have given it the credit.
 #
 # ### Which graphs have a hub?
 #
@@ -434,6 +446,21 @@ by_sum, by_mean = curves.values()
 assert by_sum[:, -1].min() >= 95 and by_mean.max() < 60
 
 # %% [markdown]
+# Has the sum found the hubs, or only that the degrees are uneven? One number measures that: a
+# tree's mean squared degree. We choose the best threshold for it on the training trees.
+
+# %%
+seen, unseen = (
+    np.array([np.mean(A.sum(axis=1) ** 2) for A in sample]) for sample in (to_learn, to_test)
+)
+threshold = max(seen, key=lambda t: np.mean((seen >= t) == classes))
+by_threshold = 100 * np.mean((unseen >= threshold) == classes)
+print(f"the threshold scores {by_threshold:.1f}% on the unseen trees")
+assert 75 < by_threshold < by_sum[:, -1].min() - 5
+
+# %% [markdown]
+# The threshold gets most of the trees right, but the sum does better from every seed.
+#
 # A mean of equal rows is that row again, so in the control every node of every tree has the same
 # output. Its readout can count the nodes, and no more. This is the hardest case for a mean. With
 # features that differ, it does see something of the shape.
@@ -453,9 +480,9 @@ assert same(dW[1, 2], -1 / (3 * np.sqrt(6)))
 
 # %% [markdown]
 # And with the hidden edges left in $P$, the untrained network finds them far better than a guess,
-# with an AUC some ten points higher than it deserves. Propagation makes the two ends of an edge
-# alike, and the score rewards just that. Training does not remove the error, so take the hidden
-# edges out first.
+# with an AUC some ten points higher than it deserves. With no network, it is nearly perfect.
+# Propagation makes the two ends of an edge alike, and the score rewards just that. Training does
+# not remove the error, so take the hidden edges out first.
 #
 # ## Exercises
 #

@@ -13,7 +13,8 @@ GENERATORS = (np.random.Generator, np.random.RandomState)
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) or sp.issparse(value)
+    """A sparse array that is still being assembled has no shape, and is not one yet."""
+    return isinstance(value, np.ndarray) or sp.issparse(value) and hasattr(value, "shape")
 
 
 def is_real(value: Any) -> bool:

@@ -28,6 +28,7 @@ from minignn.analysis.measures import (
     rayleigh_quotient,
 )
 from minignn.analysis.pairwise import Estimate, mad, madgap, qms, qms_per_node
+from minignn.analysis.prediction import expected_accuracy, signal_and_noise
 from minignn.analysis.reach import influence, influence_bound, responses
 from minignn.analysis.resistance import effective_resistance, rewire
 from minignn.analysis.spectral import (
@@ -54,6 +55,7 @@ __all__ = [
     "effective_rank",
     "effective_resistance",
     "eigenpairs",
+    "expected_accuracy",
     "fourier",
     "gcn_filter",
     "gcnii_filter",
@@ -82,6 +84,7 @@ __all__ = [
     "responses",
     "rewire",
     "sharp_bound",
+    "signal_and_noise",
     "silhouette",
     "singular_values",
     "smoothing_rate",

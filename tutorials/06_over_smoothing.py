@@ -43,7 +43,7 @@ draw(path, start)
 # %%
 P_path = graph.propagation_matrix(path).toarray()
 after = {K: power(P_path, K) @ start for K in (0, 1, 2, 4, 8, 16)}
-matrices({f"K = {K}": h for K, h in after.items()})
+matrices({"node": [0, 1, 2]} | {f"K = {K}": h for K, h in after.items()})
 assert all(same(h[0] - h[2], 0.5**K) for K, h in after.items())
 
 # %% [markdown]
@@ -219,7 +219,9 @@ assert same(error, 1 / 32) and same(claimed, 1 / 64)
 
 pieces = graph.from_edges([(0, 1), (2, 3)], n=4)
 limit = analysis.lazy_walk(np.array([1.0, 0, 0, 0]), pieces, 50)[-1]
-draw(pieces, limit, positions=[(0, 0), (1, 0), (2, 0), (3, 0)], title="Two pieces, two limits")
+draw(
+    pieces, limit, positions=[(0, 0), (1, 0), (2, 0), (3, 0)], title="Each piece has its own limit"
+)
 assert same(limit, [0.5, 0.5, 0, 0])
 assert same(analysis.spectral_gap(pieces), 1)  # each piece is a complete graph
 
@@ -247,7 +249,8 @@ for K in (0, 2, 8, 32):
 
 (ax,) = panels(1, size=(7, 3.6))
 plots.degree_bins(bins.low[:5], by_degree, ax=ax, log_y=True, ylabel="mean relative error")
-ax.set_title("On Cora, high degrees smooth first")
+ax.set_title("On Cora, nodes of high degree smooth first")
+ax.yaxis.set_major_formatter("{x:g}")
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
@@ -265,9 +268,9 @@ assert 0.9 < at_start < 1.1 and min(later) > 1.6
 #
 # - The **Dirichlet energy**, added up over the columns of $H$. It also falls if $H$ merely shrinks.
 # - The **Rayleigh quotient**, which is the energy divided by $\lVert H \rVert^2$. It does not.
-# - **QMS**, a measure of smoothness from the ROPTV paper of lesson 17: scale each row to length 1,
-#   and take half the mean distance between two rows. In the limit, row $j$ is $\sqrt{d_j + 1}$
-#   times a row that all share, so the scaled rows are equal.
+# - **QMS**, a measure of smoothness (Bai et al. 2022): scale each row to length 1, and take half
+#   the mean distance between two rows. In the limit, row $j$ is $\sqrt{d_j + 1}$ times a row that
+#   all share, so the scaled rows are equal.
 #
 # A fourth, **MADGap**, asks how much more the far pairs of nodes differ in direction than the near
 # pairs do. Far means 8 hops or more, so it is undefined on a graph as small as the karate club.
@@ -313,6 +316,7 @@ for name, operator in operators.items():
         ax = plots.embedding(Z / size, karate.labels, ax=next(axes), legend=False)
         ax.set(title=f"{name}, K = {K}", xlabel=f"in units of {size:.0e}", ylabel="")
     assert analysis.numerical_rank(Z) < 1.01 and size < 1e-6
+plt.suptitle("The points shrink and fall onto a line, with edges or without")
 plt.show()
 
 # %% [markdown]
@@ -335,7 +339,7 @@ draws = {
     for name, (family, operator) in families.items()
 }
 measures = {"QMS": analysis.qms, "Rayleigh quotient": lambda Z: analysis.rayleigh_quotient(Z, A)}
-titles = ["All three come to point one way", "With no edges, the quotient stays high"]
+titles = ["In all three, the rows come to point one way", "With no edges, the quotient stays high"]
 
 final = {}
 for ax, (label, measure), title in zip(panels(2), measures.items(), titles, strict=True):

@@ -24,7 +24,7 @@
 # or negative?
 
 # %%
-from itertools import islice
+from itertools import islice, product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -64,7 +64,8 @@ searched = [grid[np.argmin(0.5 * (grid - value) ** 2 + np.abs(grid))] for value 
 for value, best, ax in zip(z, shrunk, panels(3, size=(10, 2.8)), strict=True):
     ax.plot(grid, 0.5 * (grid - value) ** 2 + np.abs(grid))
     ax.plot(best, 0.5 * (best - value) ** 2 + abs(best), "o")
-    ax.set(title=f"z = {value:g}: lowest at {best:g}", xlabel="x", ylim=(0, 8))
+    ax.set(title=f"For z = {value:g}, the best x is {best:g}", xlabel="x", ylim=(0, 8))
+    ax.set_ylabel("½ (x - z)² + |x|")
 plt.show()
 assert same(shrunk, [2, 0, -1]) and same(shrunk, searched)
 
@@ -181,7 +182,7 @@ assert same(expanded, completed)
 new_x, _ = engine.soft_threshold(z, mu * theta)
 assert same(new_x, ista.ista_step(x, y, B=B, lam=theta, step=mu))
 iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta), 50)))
-objective = ista.lasso_objective(iterates, y, B=B, lam=theta)
+objective = np.array([ista.lasso_objective(x_t, y, B=B, lam=theta) for x_t in iterates])
 matrices({"x": x, "z": z, "threshold": mu * theta, "the new x": new_x})
 t = np.array([1, 2, 3, 10, 50])
 matrices({"step, from x = 0": t, "x, as a row": iterates[t - 1], "F": objective[t - 1]})
@@ -192,8 +193,8 @@ show(ista.ista_step)
 # The promise rests on the size of the step. With one four times as long, $F$ rises.
 
 # %%
-too_far = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta, step=4 * mu), 5)))
-rising = ista.lasso_objective(too_far, y, B=B, lam=theta)
+too_far = islice(ista.ista_iterates(y, B=B, lam=theta, step=4 * mu), 5)
+rising = [ista.lasso_objective(x_t, y, B=B, lam=theta) for x_t in too_far]
 matrices({"step": np.arange(1, 6), "F, with 4 mu": rising})
 assert rising[-1] > 10 * objective[0]
 
@@ -292,7 +293,7 @@ for shade, (theta, errors) in zip((0.4, 0.6, 0.8, 1.0), ista_errors.items(), str
         range(1, 301), errors, color=plt.get_cmap("Blues")(shade), label=f"ISTA, θ = {theta}"
     )
 ax.semilogx(range(1, 11), lista_errors, "o-", color="C1", label="LISTA")
-ax.set(title="Ten learned steps do the work of many", xlabel="steps")
+ax.set(title="Ten learned steps beat fifty of ISTA's", xlabel="steps")
 ax.set(ylabel="relative squared error", ylim=(0, None))
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
@@ -302,9 +303,34 @@ print("the best ISTA after 10, 50 and 300:", best_ista[[9, 49, 299]].round(3))
 assert lista_errors[-1] < best_ista[49]
 
 # %% [markdown]
-# Ten learned steps beat fifty of ISTA's, at any of the four penalties. The price is that the
-# promise of step 5 is gone. ISTA can be left running, and settles. LISTA was trained for ten steps
-# and no more: repeat its last step, and the error explodes.
+# Ten learned steps beat fifty of ISTA's, at any of the four penalties. Did that take learned
+# matrices? The control tunes just three numbers: the size of the step, and the first and last of
+# ten falling thresholds. We try it with $B^\top$, as in ISTA, and then with
+# $B^\top (B B^\top)^{-1}$, which also evens out how much $B$ stretches each direction.
+
+
+# %%
+def ten_steps(Y, back, step, first, last):
+    estimate = np.zeros((len(Y), 40))
+    for threshold in np.geomspace(first, last, 10):
+        Z = estimate - step * (estimate @ B.T - Y) @ back.T
+        estimate, _ = engine.soft_threshold(Z, threshold)
+    return estimate
+
+
+choices, tuned = list(product((0.25, 0.5, 1, 2), (0.4, 0.8, 1.6), (0.02, 0.05, 0.1))), []
+for name, back in {"B.T": B.T, "B.T inv(B B.T)": B.T @ np.linalg.inv(B @ B.T)}.items():
+    chosen = min(choices, key=lambda c: error(ten_steps(Y[:500], back, *c), X[:500]))
+    tuned.append(error(ten_steps(Y[fresh], back, *chosen)))
+    print(f"ten tuned steps with {name}: {tuned[-1]:.3f}")
+assert tuned[1] < lista_errors[-1] < tuned[0] < (best_ista[9] + lista_errors[-1]) / 2
+
+# %% [markdown]
+# Three numbers give over half of the gain, and with the second matrix they beat our LISTA. So
+# ISTA's safe step is slow, and training is one way to find a faster one, but not the only way.
+#
+# The price is that the promise of step 5 is gone. ISTA can be left running, and settles. LISTA was
+# trained for ten steps and no more: repeat its last step, and the error explodes.
 
 # %%
 estimate, later = lista.forward(learned, Y[fresh])[0], {}

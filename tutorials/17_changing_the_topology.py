@@ -8,8 +8,8 @@
 # edges at random, and average over several distances. We take them one at a time, and then put them
 # together.
 #
-# *You need:* the [rules](notation.md#the-rules), and the spectral gap from
-# [lesson 6](06_over_smoothing.py).
+# *You need:* the [rules](notation.md#the-rules), the spectral gap from
+# [lesson 6](06_over_smoothing.py), and [lesson 8](08_why_deep_gcns_fail.py).
 #
 # ## Predict
 #
@@ -128,7 +128,7 @@ assert same(np.mean(draws, axis=0), 0.5 * P, tolerance=0.15)
 # $$
 #
 # It falls as $1/K$, where $(1 - \lambda)^K$ falls exponentially. Over-smoothing is slowed. It is
-# not stopped, as it was by the initial residual.
+# not stopped, as it was by the initial residual of lesson 9.
 
 # %%
 P = graph.propagation_matrix(path)
@@ -206,12 +206,13 @@ assert same(model.forward(params, X, P)[0], hidden @ W2)
 
 # %%
 lambdas = np.linspace(0, 2, 401)
-for depth, ax in zip((2, 32), panels(2, size=(10, 3.4)), strict=True):
+titles = {2: "Two mixes and two steps differ", 32: "32 of each differ only near λ = 2"}
+for depth, ax in zip(titles, panels(2, size=(10, 3.4)), strict=True):
     curves = {"plain steps": analysis.gcn_filter(lambdas, depth)}
     curves["mixes of order 2"] = analysis.mixed_order_filter(lambdas, 2) ** depth
     looks = {"mixes of order 2": {"linestyle": "--"}}
     plots.lines(lambdas, curves, ax=ax, looks=looks, xlabel="λ", ylabel="gain")
-    ax.set_title(f"{depth} of each")
+    ax.set_title(titles[depth])
 plt.show()
 difference = np.abs(curves["plain steps"] - curves["mixes of order 2"])
 assert difference[lambdas < 1.85].max() < 0.01 and difference[-1] > 0.99
@@ -244,7 +245,7 @@ assert same(by_steps, (49 / 51) ** 32 * sides) and same(by_mixes, 0) and top < 1
 
 # %%
 depths = [2, 8, 32]
-small = {"hidden": 16, "input_dropout": 0.0, "weight_decay": 5e-4, "lr": 0.03}
+small = {"hidden": 16, "input_dropout": 0.0, "dropout": 0.2, "weight_decay": 5e-4, "lr": 0.03}
 no_edges = datasets.Dataset(0 * cora.adjacency, cora.features, cora.labels, cora.splits)
 families = {
     "roptv": (models.ROPTV, {**small, "drop_edge": 0.5}, cora),
@@ -270,22 +271,35 @@ looks = {
     "GCN, no edges": {"color": plots.COLOURS["gcn"], "linestyle": ":"},
 }
 plots.against_depth(depths, scores, ax=ax, looks=looks, ylabel="validation accuracy (%)")
-ax.set(title="What collapses is the stack of weights", ylim=(0, 90))
+ax.set(title="Only the models with weights between their hops collapse", ylim=(0, 90))
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 for name, row in runs.items():
     label, run = plots.look(name)["label"], row[-1]
     print(f"{label:18} at 32: training {run.train_score:6.1%}, validation {run.val_score:6.1%}")
-assert min(scores["roptv"][-1], scores["sgc"][-1]) > 65
-assert scores["gcn"][-1] + 10 < scores["ROPTV, no DropEdge"][-1] < scores["sgc"][-1] + 4
-assert scores["roptv"][-1] > scores["ROPTV, no DropEdge"][-1]
+assert min(scores[name][-1] for name in ("roptv", "ROPTV, no DropEdge", "sgc")) > 65
+assert abs(scores["ROPTV, no DropEdge"][-1] - scores["sgc"][-1]) < 7 and scores["gcn"][-1] < 45
 assert max(row[-1].train_score for name, row in runs.items() if "gcn" in name.lower()) < 0.6
 
 # %% [markdown]
 # At 32 layers ROPTV is far ahead of the GCN, as its paper reports. But so is SGC, which does
-# nothing at all about over-smoothing. As step 6 foretold, the mixing alone does no better than SGC.
-# DropEdge helps it, but in these runs does not rescue the GCN.
+# nothing at all about over-smoothing. As step 6 foretold, the mixing alone is within a few points
+# of SGC. DropEdge does not rescue the GCN. Does it help ROPTV? That is a small difference, so we
+# need more seeds.
+
+# %%
+means = {}
+for name in ("roptv", "ROPTV, no DropEdge"):
+    deepest = runs[name][-1]
+    more = [fit(deepest.model, cora, seed=seed, epochs=100, progress=False) for seed in (1, 2)]
+    seeds = [run.val_score for run in (deepest, *more)]
+    means[name] = np.mean(seeds)
+    print(f"{plots.look(name)['label']:18} at 32:", *(f"{score:6.1%}" for score in seeds))
+assert abs(means["roptv"] - means["ROPTV, no DropEdge"]) < 0.03
+
+# %% [markdown]
+# It adds a point or so, which is no more than a change of seed can.
 #
 # So most of ROPTV's advantage at depth comes from having no weights between its hops. The deep GCNs
 # cannot even fit their training nodes, with edges or without. (Giving every node the same class

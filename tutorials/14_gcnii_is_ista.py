@@ -143,7 +143,8 @@ for _ in range(30):
     H = (1 - alpha) * P @ H + alpha * H0
     by_layer.append(G(H))
 t = np.array([1, 2, 3, 5, 30])
-matrices({"layer": t, "G": np.array(by_layer)[t - 1], "H at 30": H, "PPNP": lowest}, digits=4)
+matrices({"layer": t, "G": np.array(by_layer)[t - 1]}, digits=4)
+matrices({"node": [0, 1, 2], "H at layer 30": H, "PPNP": lowest}, digits=4)
 assert same(H, lowest) and np.abs(numerical_gradient(G, lowest)).max() < 1e-9
 
 # %% [markdown]
@@ -165,13 +166,13 @@ faction = 1 - 2.0 * karate.labels[:, None]  # +1 or -1
 root_degrees = np.sqrt(karate.adjacency.sum(axis=1) + 1)[:, None]
 signal = faction + 0.3  # with a mean, so that the over-smoothed limit is not near zero
 
-agreeing = {}
-for ax, a in zip(panels(2, size=(9, 3.6)), (0.1, 0.0), strict=True):
+agreeing, outcomes = {}, {0.1: "the factions stay apart", 0.0: "only the degrees are left"}
+for ax, a in zip(panels(2, size=(9, 3.6)), outcomes, strict=True):
     H = signal
     for _ in range(200):
         H = (1 - a) * (P_club @ H) + a * signal
     agreeing[a] = int(np.sum(np.sign(H - np.median(H)) == faction))
-    draw(karate.adjacency, H, ax=ax, title=f"α = {a:g}: {np.sum(H < 0)} nodes are negative")
+    draw(karate.adjacency, H, ax=ax, title=f"With α = {a:g}, {outcomes[a]}")
 plt.show()
 print(f"nodes on their faction's side of the median: {agreeing[0.1]} and {agreeing[0.0]}, of 34")
 assert (
@@ -328,20 +329,19 @@ layers = list(islice(ista.graph_lasso_iterates(H0, np.eye(1), **settings), 100))
 
 for ax, l in zip(panels(3, size=(11, 3.3)), (1, 3, 100), strict=True):
     H = layers[l - 1]
-    draw(karate.adjacency, H, ax=ax, title=f"layer {l}: {np.sum(H == 0)} zeros", limit=0.05)
+    title, zeros = f"Layer {l} leaves {np.sum(H == 0)} zeros", np.where(H[:, 0] == 0, "0", "")
+    draw(karate.adjacency, H, ax=ax, title=title, names=list(zeros), limit=0.05)
 plt.show()
 
 unpenalised, _ = pagerank(H0, P=P_club, alpha=0.1)  # the limit at θ = 0
 wrong, wrong_unpenalised = np.sum(H * faction < 0), np.sum(unpenalised * faction < 0)
 print(f"in the limit, {np.sum(H == 0)} nodes are zero and {wrong} have the other faction's sign")
 print(f"with θ = 0, {np.sum(unpenalised == 0)} are zero and {wrong_unpenalised} have that sign")
-assert np.sum(H == 0) > 0 and unpenalised.all()
+assert unpenalised.all() and np.abs(unpenalised[H == 0]).max() < np.median(np.abs(unpenalised))
 
 # %% [markdown]
 # The proof used three conditions: $M$ is symmetric, $(1 - \alpha) \, s(M) \lt 1$, and the graph is
-# undirected. They are sufficient, and without any one of them $E$ *can* rise. A matrix that is too
-# large fails in one of two ways. With negative eigenvalues, as below, the steps overshoot. With
-# positive ones $E$ still falls, but has no lowest point, and $H$ grows without limit.
+# undirected. They are sufficient, and without any one of them $E$ *can* rise.
 
 # %%
 H0 = np.hstack([H0, rng.standard_normal((34, 1))])
@@ -350,7 +350,7 @@ one_way = graph.propagation_matrix(np.triu(karate.adjacency.toarray()))
 cases = {
     "all three hold": (P_club, symmetric),
     "M is not symmetric": (P_club, np.array([[0.8, 0.6], [-0.6, 0.8]])),
-    "M is large and negative": (P_club, -1.3 * symmetric),
+    "M is too large": (P_club, -1.3 * symmetric),
     "the graph is directed": (one_way, symmetric),
 }
 rises = {}
@@ -362,15 +362,25 @@ for ax, (name, (P_case, M)) in zip(panels(4, size=(11.5, 2.9)), cases.items(), s
     rises[name] = len(up)
     ax.plot(E)
     ax.plot(up, E[up], ".", color="C1")
-    ax.set(title=f"{name}:\nE rises in {len(up)} layers", xlabel="layer", ylabel="E")
+    ax.set(title=f"When {name},\nE rises in {len(up)} layers", xlabel="layer", ylabel="E")
 plt.show()
 assert rises.pop("all three hold") == 0 and min(rises.values()) > 0
 
-settings["P"] = P_club
-H = next(islice(ista.graph_lasso_iterates(H0, 1.3 * symmetric, **settings), 99, None))
-lowest_yet = ista.graph_lasso_objective(H, H0, 1.3 * symmetric, **settings)
-print(f"with M large and positive, E is {lowest_yet:.0e} after 100 layers")
-assert lowest_yet < -1e6
+# %% [markdown]
+# A matrix that is too large can fail in two ways. By step 7, what counts is
+# $(1 - \alpha) \, p \, m$, for an eigenvalue $p$ of $P$ and $m$ of $M$. Where that is above 1, $E$
+# has no lowest point, and falls without limit. Where it is below $-1$, the steps overshoot, and $E$
+# rises. A positive $M$ can do either. On a ring of four nodes, a level input has $p = 1$, and a
+# zigzag has $p = -1/3$.
+
+# %%
+settings["P"], M = graph.propagation_matrix(generators.cycle(4)), np.array([[4.0]])
+by_input = {}
+for name, H0 in {"level": np.ones((4, 1)), "zigzag": np.array([[1.0], [-1], [1], [-1]])}.items():
+    layers = [0 * H0, *islice(ista.graph_lasso_iterates(H0, M, **settings), 3)]
+    by_input[f"E, {name}"] = [ista.graph_lasso_objective(H, H0, M, **settings) for H in layers]
+matrices({"layer, with M = 4": np.arange(4), **by_input})
+assert np.all(np.diff(by_input["E, level"]) < 0) and np.all(np.diff(by_input["E, zigzag"]) > 0)
 
 # %% [markdown]
 # ## Where a trained GCNII departs from this
@@ -386,13 +396,13 @@ assert lowest_yet < -1e6
 # starts from $H_0$ and not from 0, which changes the route but not the lowest point.
 #
 # So no theorem says that a trained GCNII descends on anything. How far off is it? We train one on
-# Cora, and look at its matrices.
+# Cora from each of three seeds, and look at the matrices of the first.
 
 # %%
 cora = datasets.load("cora")
 model = models.GCNII(layers=16, hidden=32, dropout=0.3, lr=0.02, epochs=100, stop_on_score=True)
-run = fit(model, cora, progress=False)
-Ms = np.array([model.effective_weights(run.params)[f"W{l}"] for l in range(1, 17)])
+runs = [fit(model, cora, seed=seed, progress=False) for seed in range(3)]
+Ms = np.array([model.effective_weights(runs[0].params)[f"W{l}"] for l in range(1, 17)])
 l = np.array([1, 2, 4, 8, 16])
 asymmetry = [length(M - M.T) / length(M) for M in Ms[l - 1]]
 distance = [length(M - Ms[-1]) / length(Ms[-1]) for M in Ms[l - 1]]
@@ -412,51 +422,59 @@ assert 0 < max(asymmetry) < 0.1 and max(distance) > 0.1 and max(stretch) < 1
 # $M_l$ is near $(1 - \beta_l) I$, and it is mostly $\beta_l$ that tells the layers apart.
 #
 # Now the real test. Throw the 16 layers away. Keep the two dense layers, and put between them the
-# exact minimiser of $E$ for one symmetric $M$. There are two natural choices: the mean of the 16
-# matrices, and the last, since lesson 10 showed that the late layers count most. We also try
-# $M = I$, which is PPNP. The controls are the same dense layers with nothing between them, and with
-# a graph whose nodes are shuffled.
+# exact minimiser of $E$ for one symmetric $M$. We take the last layer's, since lesson 10 showed
+# that the late layers count most. Then we count the nodes that get the same class as before.
+#
+# Three controls put a number in the place of the matrix: $1 - \beta_{16}$, which is that layer with
+# $W = 0$; 0.95, which is a little less, as the earlier layers are; and 1, which is PPNP. The last
+# control has no layers at all.
 
 # %%
-P_cora, val = model.operator(cora.adjacency), cora.splits[0].val
-H0, _ = engine.relu(cora.features @ run.params["W_in"] + run.params["b_in"])
-shuffled = rng.permutation(cora.n_nodes)
+P_cora, I = model.operator(cora.adjacency), np.eye(32)
+_, last_beta = model.coefficients(16)
 
 
-def minimiser(P, M):
-    M = (M + M.T) / 2
-    layers = ista.graph_lasso_iterates(H0, M, P=P, alpha=0.1, theta=0, non_negative=True)
-    return next(islice(layers, 200, None))
+def minimiser(H0, M):
+    layers = ista.graph_lasso_iterates(H0, M, P=P_cora, alpha=0.1, theta=0, non_negative=True)
+    return next(islice(layers, 100, None))
 
 
-def classes(H):
-    return np.argmax(H @ run.params["W_out"] + run.params["b_out"], axis=1)[val]
+def classes(H, params):
+    return np.argmax(H @ params["W_out"] + params["b_out"], axis=1)
 
 
-trained = classes(node_outputs(model, run.params, cora, layer=16))
-others = {
-    "minimiser, last M": classes(minimiser(P_cora, Ms[-1])),
-    "minimiser, mean M": classes(minimiser(P_cora, Ms.mean(axis=0))),
-    "minimiser, M = I": classes(minimiser(P_cora, np.eye(32))),
-    "no layers": classes(H0),
-    "a shuffled graph": classes(minimiser(P_cora[shuffled][:, shuffled], Ms[-1])),
-}
-print(
-    f"{'the 16 trained layers':22} validation accuracy {np.mean(trained == cora.labels[val]):.1%}"
-)
-agreement = {name: np.mean(guess == trained) for name, guess in others.items()}
-for name, guess in others.items():
-    accuracy = np.mean(guess == cora.labels[val])
-    print(f"{name:22} validation accuracy {accuracy:.1%}, same class for {agreement[name]:.1%}")
-learned = agreement["minimiser, last M"], agreement["minimiser, mean M"]
-assert 0.97 > max(learned) >= min(learned) > max(0.85, agreement["minimiser, M = I"] + 0.05)
-assert max(agreement["no layers"], agreement["a shuffled graph"]) < 0.8
+agreement = {}
+for params in (run.params for run in runs):
+    H0, _ = engine.relu(cora.features @ params["W_in"] + params["b_in"])
+    M = model.effective_weights(params)["W16"]
+    stand_ins = {
+        "the learned M": minimiser(H0, (M + M.T) / 2),
+        "M = (1 - β) I": minimiser(H0, (1 - last_beta) * I),
+        "M = 0.95 I": minimiser(H0, 0.95 * I),
+        "M = I": minimiser(H0, I),
+        "no layers": H0,
+    }
+    trained = classes(node_outputs(model, params, cora, layer=16), params)
+    for name, H in stand_ins.items():
+        agreement.setdefault(name, []).append(np.mean(classes(H, params) == trained))
+
+print("the share of Cora's 2,708 nodes that keep their class, for three seeds")
+for name, shares in agreement.items():
+    print(f"{name:14}", *(f"{share:5.0%}" for share in shares))
+learned, without_W, scalar, ppnp, no_layers = np.mean(list(agreement.values()), axis=1)
+assert scalar > learned > ppnp > no_layers and scalar > 0.94 and abs(learned - without_W) < 0.03
+rescaled_ppnp = 0.095 / 0.145 * pagerank(H0, P=P_cora, alpha=0.145)[0]
+assert same(stand_ins["M = 0.95 I"], rescaled_ppnp, tolerance=1e-4)
 
 # %% [markdown]
-# With either learned matrix, the minimiser gives about nine validation nodes in ten the class that
-# the trained GCNII gives them. That is more than PPNP does with these dense layers, and far more
-# than the controls do. So the descent on $E$ describes most of what this GCNII does, and not all.
-# That is one run on one graph, with the paper's strong decay. Exercise 3 takes the decay away.
+# The learned matrix beats PPNP, but not through anything that it learned. It does as well with
+# $W = 0$, and the number 0.95 does better still. With that number a layer is
+# $H \leftarrow 0.855 \, PH + 0.095 \, H_0$, whose limit is PPNP at $\alpha = 0.145$, times
+# $0.095 / 0.145$.
+#
+# So this GCNII does end near the lowest point of an $E$, but of the simplest one: **it is nearly a
+# rescaled PPNP.** That is on one graph, with the paper's strong decay. Exercise 3 takes the decay
+# away, so that the weights matter.
 #
 # ## Your prediction
 #
@@ -472,15 +490,16 @@ draw(path, limit, title="layer 1,000", limit=1)
 assert same(limit.ravel(), [0.622183, 0.081507, -0.044483], 1e-5)
 
 # %% [markdown]
-# If the layers settle, why stop at 16? [Lesson 16](16_what_the_backward_pass_remembers.py) trains
-# the limit itself.
+# If the layers settle, why stop at any depth? [Lesson 16](16_what_the_backward_pass_remembers.py)
+# trains the limit itself.
 #
 # ## Exercises
 #
 # 1. In the pencil example, find $E(H_1)$ and $E(H_2)$, with $M = 1$.
 # 2. Show that the limit is $H = 0$ exactly when no entry of $\alpha H_0 M$ is larger than $\theta$
 #    in size. What is the smallest such $\theta$ in the pencil example?
-# 3. Train the GCNII again with `layer_decay=0.0`. Which of the conditions fail now?
+# 3. Train the GCNII again with `layer_decay=0.0`. Which of the conditions fail now? Is it still
+#    nearly a rescaled PPNP?
 # 4. A plain GCN has $\alpha = 0$ and $\beta = 1$. With one symmetric $W$ and $s(W) \lt 1$, where is
 #    the lowest point of its $E$?
 #

@@ -112,11 +112,15 @@ def through(weights, H):
 
 
 passes = {name: through([new(d) for _ in range(32)], H) for name, new in starts.items()}
-for part, (ax, label) in enumerate(zip(panels(3, size=(11, 3.4)), ["H", "dH", "dW"], strict=True)):
+titles = {
+    "H": "Glorot's H fades going up",
+    "dH": "Its dH fades going down",
+    "dW": "So every dW is small",
+}
+for part, (ax, label) in enumerate(zip(panels(3, size=(11, 3.4)), titles, strict=True)):
     sizes = {name: [length(M) for M in parts[part][-32:]] for name, parts in passes.items()}
-    plots.lines(
-        np.arange(1, 33), sizes, ax=ax, log_y=True, xlabel="layer", title=f"length of {label}"
-    )
+    plots.lines(np.arange(1, 33), sizes, ax=ax, log_y=True, xlabel="layer", legend=part == 0)
+    ax.set(title=titles[label], ylabel=f"length of {label}")
 plt.show()
 
 ratios = np.divide(sizes["Glorot"], sizes["He"])
@@ -388,7 +392,7 @@ for offset, nodes in ((-0.2, "training"), (0.2, "validation")):
     ax.bar_label(bars, fmt="%.0f")
 ax.set_xticks(range(5), runs)
 ax.set(
-    title="At 24 layers, the start decides how much is lost",
+    title="At 24 layers, the identity start wins back most of what is lost",
     ylabel="accuracy (%)",
     ylim=(0, 112),
 )
@@ -413,16 +417,18 @@ assert lost["identity start"] < 0.5 * min(lost["Glorot start"], lost["He start"]
 assert runs["Glorot start"].train_score < 0.7
 assert min(runs[name].train_score for name in ("identity start", "batch norm")) > 0.8
 assert lost["Glorot, no edges"] > 25 and pairs["Glorot, no edges"][1].train_score < 0.7
-assert 0 < lost["SGC"] < 8
+assert 0 < lost["SGC"] < 8 and min(lost.values()) > -2
 
 # %% [markdown]
 # From Glorot's start, 150 epochs do not fit even the training nodes. He's start, which mends the
 # size alone, is not enough. Batch normalisation and the identity start both let it fit most of
-# them, and the identity start also does well on the others.
+# them, and the identity start also does well on the others. But none beats two layers, and SGC
+# loses little with no stack of weights at all. A good start undoes most of the stack's harm. We
+# have not shown that the stack is of any use.
 #
-# These are single runs, and deep networks vary a good deal from seed to seed. Exercise 3 asks for
-# more, and the project's [controls](../docs/results/controls.md) have longer runs at depths up to
-# 64.
+# These are single runs, and deep networks vary a good deal from seed to seed. Exercise 3 tries more
+# seeds, and asks whether the learning rate is to blame. The project's
+# [controls](../docs/results/controls.md) have longer runs at depths up to 64.
 #
 # ## Your prediction
 #
@@ -440,7 +446,8 @@ assert 0 < lost["SGC"] < 8
 # 1. Dropout at rate $p$ zeroes a share $p$ of the entries and divides the rest by $1 - p$. What
 #    does it do to the mean square? What does that come to over 24 layers, at $p = 0.5$?
 # 2. Show that batch normalisation's $dz$ adds up to 0. Why must it?
-# 3. Repeat the experiment with `seed=1` and `seed=2`. Which of its conclusions survive?
+# 3. Repeat the experiment with `seed=1` and `seed=2`. Which of its conclusions survive? Does
+#    another learning rate, or no weight decay, rescue Glorot's start?
 #
 # The rest mark themselves. In the notebook each has a cell below, to edit and run. They are also
 # [files](exercises), which `python tutorials/mark.py 8` marks.

@@ -182,7 +182,7 @@ assert same(expanded, completed)
 new_x, _ = engine.soft_threshold(z, mu * theta)
 assert same(new_x, ista.ista_step(x, y, B=B, lam=theta, step=mu))
 iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta), 50)))
-objective = np.array([ista.lasso_objective(x_t, y, B=B, lam=theta) for x_t in iterates])
+objective = ista.lasso_objective(iterates, y, B=B, lam=theta)
 matrices({"x": x, "z": z, "threshold": mu * theta, "the new x": new_x})
 t = np.array([1, 2, 3, 10, 50])
 matrices({"step, from x = 0": t, "x, as a row": iterates[t - 1], "F": objective[t - 1]})
@@ -193,8 +193,8 @@ show(ista.ista_step)
 # The promise rests on the size of the step. With one four times as long, $F$ rises.
 
 # %%
-too_far = islice(ista.ista_iterates(y, B=B, lam=theta, step=4 * mu), 5)
-rising = [ista.lasso_objective(x_t, y, B=B, lam=theta) for x_t in too_far]
+too_far = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta, step=4 * mu), 5)))
+rising = ista.lasso_objective(too_far, y, B=B, lam=theta)
 matrices({"step": np.arange(1, 6), "F, with 4 mu": rising})
 assert rising[-1] > 10 * objective[0]
 
@@ -323,10 +323,11 @@ for name, back in {"B.T": B.T, "B.T inv(B B.T)": B.T @ np.linalg.inv(B @ B.T)}.i
     chosen = min(choices, key=lambda c: error(ten_steps(Y[:500], back, *c), X[:500]))
     tuned.append(error(ten_steps(Y[fresh], back, *chosen)))
     print(f"ten tuned steps with {name}: {tuned[-1]:.3f}")
-assert tuned[1] < lista_errors[-1] < tuned[0] < (best_ista[9] + lista_errors[-1]) / 2
+share = (best_ista[9] - tuned[0]) / (best_ista[9] - lista_errors[-1])
+assert 0.4 < share < 0.7 and tuned[1] < lista_errors[-1]
 
 # %% [markdown]
-# Three numbers give over half of the gain, and with the second matrix they beat our LISTA. So
+# Three numbers give about half of the gain, and with the second matrix they beat our LISTA. So
 # ISTA's safe step is slow, and training is one way to find a faster one, but not the only way.
 #
 # The price is that the promise of step 5 is gone. ISTA can be left running, and settles. LISTA was

@@ -47,8 +47,9 @@ ring = generators.cycle(6)
 triangles = graph.from_edges([(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3)], n=6)
 angles = np.arange(6) * np.pi / 3
 circle = np.column_stack([np.cos(angles), np.sin(angles)])
-for ax, A in zip(panels(2, size=(7, 2.8)), (ring, triangles), strict=True):
+for ax, A in zip(panels(2, size=(7, 3)), (ring, triangles), strict=True):
     draw(A, ax=ax, positions=circle)
+plt.suptitle("In both graphs, every node has two neighbours")
 plt.show()
 
 # %% [markdown]
@@ -83,7 +84,8 @@ def add_up(M, nodes, n):
 
 draw(A, x, positions=[(0, 0), (1, 1.4), (2, 0)], title='An arrow means "listens to"')
 total = add_up(x[senders], receivers, 3)
-matrices(receivers=receivers, senders=senders, messages=x[senders], total=total)
+matrices(edge=[0, 1, 2], receiver=receivers, sender=senders, message=x[senders])
+matrices(node=[0, 1, 2], total=total)
 assert same(total, [110, 100, 0]) and same(total, A @ x)
 
 # %% [markdown]
@@ -370,21 +372,24 @@ assert kinds["GAT"] == kinds["GraphSAGE"] == [1, 1, 1, 1, 2]
 
 # %% [markdown]
 # Every model fails in the first column, but only GIN's failure shows the limit. The others also
-# fail where refinement succeeds. GAT and GraphSAGE take means, so on equal features they see none
-# of these shapes. The GCN and GCNII see a node's degree only beside those of its neighbours. Where
-# these are all equal, a row of $P$ adds up to 1, whether the degree is 2 or 3.
+# fail where refinement succeeds. GraphSAGE takes the plain mean of its neighbours, and GAT a
+# weighted one, so on equal features they see none of these shapes. The GCN and GCNII see a node's
+# degree only beside those of its neighbours. Where these are all equal, a row of $P$ adds up to 1,
+# whether the degree is 2 or 3.
 #
 # We chose those graphs, so try some that we did not choose. On each of 30 random graphs, we ask
-# whether GIN groups the nodes exactly as refinement does. GraphSAGE is the control.
+# whether GIN groups the nodes exactly as refinement does. The control groups them by degree alone,
+# in case that is all that there is to find.
 
 # %%
-matches = {"GIN": 0, "GraphSAGE": 0}
+tests["degree alone"] = lambda A, X: groups(A @ X)
+matches = {"GIN": 0, "degree alone": 0}
 for _ in range(30):
     A, X = graph.from_edges(rng.integers(20, size=(20, 2)), n=20), np.ones((20, 1))
     for name in matches:
         matches[name] += same(tests[name](A, X), by_refinement(A, X))
 print("graphs out of 30 on which the groups are refinement's:", matches)
-assert matches == {"GIN": 30, "GraphSAGE": 0}
+assert matches == {"GIN": 30, "degree alone": 0}
 
 # %% [markdown]
 # ## The same GCNII in PyTorch Geometric

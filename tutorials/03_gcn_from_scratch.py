@@ -281,8 +281,8 @@ assert report.mistake.kind == "transpose"
 # gradient. In the karate club we label only the two leaders. The members have no features, so $X$
 # is the identity matrix, which just gives each of them a row of $W_1$.
 #
-# There are two controls. One is the network before training. The other is trained with no edges, so
-# that $P = I$.
+# There are three controls. One is the network before training. One is trained with no edges, so
+# that $P = I$. The last has no network at all: as in lesson 1, it spreads the two labels with $P$.
 
 # %%
 karate = datasets.load("karate")
@@ -310,17 +310,23 @@ for name, (logits, loss) in results.items():
     correct[name] = np.delete(logits.argmax(axis=1) == karate.labels, leaders).sum()
     print(f"{name:9}: loss {loss:.3f}, and {correct[name]} of the 32 other members are right")
 
+spread = model.operator(club) @ model.operator(club)[:, leaders].toarray()  # a column per leader
+correct["no network"] = np.delete(spread.argmax(axis=1) == karate.labels, leaders).sum()
+print(f"two steps of P, with nothing learned: {correct['no network']} are right")
+
 truth, learned = panels(2, size=(10, 4.2))
-draw(karate.adjacency, 2 * karate.labels - 1, ax=truth, title="The sides that the members took")
+draw(karate.adjacency, 2 * karate.labels - 1, ax=truth, title="The members took these sides")
 belief = 2 * engine.softmax(results["trained"][0])[:, 1] - 1
-draw(karate.adjacency, belief, ax=learned, title="Learned from the labels of 0 and 33", limit=1)
+draw(karate.adjacency, belief, ax=learned, title="Two labels give the GCN this guess", limit=1)
 plt.show()
 assert max(results["trained"][1], results["no edges"][1]) < 0.1 * results["untrained"][1]
 assert correct["trained"] >= 28 and max(correct["untrained"], correct["no edges"]) < 24
+assert abs(correct["trained"] - correct["no network"]) <= 2
 
 # %% [markdown]
 # With no edges the loss falls too, but the network learns nothing about the other members. A low
-# loss says only that the labelled nodes are fitted.
+# loss says only that the labelled nodes are fitted. And $P$ alone does about as well as the trained
+# network. With no features to learn from, the weights only pass the two labels on.
 #
 # `fit` is that loop with dropout, a better step rule (Adam), and a pull of the weights towards zero
 # (weight decay). One pass of the loop is an **epoch**. It learns from the *training* nodes, and
@@ -352,14 +358,18 @@ for name, run in runs.items():
     curve = [100 * epoch.val_score for epoch in run.history]
     left.plot(curve, label=name, color=plots.COLOURS[name.lower()])
     print(f"{name}: validation accuracy {run.val_score:.1%}")
-left.set(title="The graph is worth a lot on Cora", xlabel="epoch", ylabel="validation accuracy (%)")
+left.set(
+    title="On Cora, the graph adds about 20 points",
+    xlabel="epoch",
+    ylabel="validation accuracy (%)",
+)
 left.legend()
 right.bar(range(9), 100 * np.array(reached))
 right.set(title="Each layer reaches further", xlabel="layers", ylabel="nodes with a gradient (%)")
 plt.show()
 
 print(f"two layers reach {reached[2]:.0%} of the nodes")
-assert runs["GCN"].val_score > runs["MLP"].val_score + 0.1
+assert 0.15 < runs["GCN"].val_score - runs["MLP"].val_score < 0.25
 assert reached[2] < 2 / 3 and reached[8] > 0.9
 
 # %% [markdown]

@@ -24,7 +24,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-from minignn import datasets, engine, explain, fit, graph, models, training
+from minignn import analysis, datasets, engine, explain, fit, graph, models, training
 from minignn.course import (
     draw,
     inner,
@@ -110,8 +110,14 @@ assert same(iterate(H0, P, alpha, 3), sum(terms.values()))
 # %%
 Z = alpha * np.linalg.solve(I - Q, H0)
 left, right = panels(2, size=(8, 1.6))
-draw(path, power(P.toarray(), 1000) @ H0, ax=left, title="the limit with α = 0", limit=0.5)
-draw(path, Z, ax=right, title="Z, with α = 0.1", limit=0.5)
+draw(
+    path,
+    power(P.toarray(), 1000) @ H0,
+    ax=left,
+    title="With α = 0, the two ends are equal",
+    limit=0.5,
+)
+draw(path, Z, ax=right, title="With α = 0.1, node 0 stays highest", limit=0.5)
 plt.show()
 assert same(Z, Q @ Z + alpha * H0)
 assert same(Z, pagerank(H0, P=P, alpha=alpha)[0])
@@ -276,8 +282,9 @@ walk.at("initial_residual", "backward")
 #
 # Train an MLP on Cora, without the graph, and take its class probabilities as $H_0$. Then smooth
 # them with no more training, so that any change in accuracy is the work of propagation alone.
-# There are two controls: $\alpha = 0$, and the same graph with its nodes shuffled, so that the
-# edges say nothing about the classes.
+# There are three controls. One is $\alpha = 0$. One is the same graph with its nodes shuffled, so
+# that the edges say nothing about the classes. The last is $\alpha = 0$ with lesson 6's limit
+# subtracted, in case the limit merely hides the classes, as it did in lesson 5.
 
 # %%
 cora = datasets.load("cora")
@@ -289,19 +296,21 @@ depths = [2**k for k in range(11)]
 order = rng.permutation(cora.n_nodes)
 
 
-def accuracies(P, alpha):
-    smoothed = [iterate(guesses, P, alpha, K) for K in depths]
+def accuracies(P, alpha, H0=guesses):
+    smoothed = [iterate(H0, P, alpha, K) for K in depths]
     return [training.accuracy(H[val], cora.labels[val]) for H in smoothed]
 
 
 scores = {alpha: accuracies(P_cora, alpha) for alpha in (0.0, 0.1, 0.5)}
 shuffled = accuracies(P_cora[order][:, order], 0.1)
+no_limit = accuracies(P_cora, 0.0, guesses - analysis.stationary(guesses, cora.adjacency))
 
-(ax,) = panels(1, size=(8.5, 3.9))
+(ax,) = panels(1, size=(9, 3.9))
 for alpha, curve in scores.items():
     ax.semilogx(depths, 100 * np.array(curve), "o-", base=2, label=f"α = {alpha:g}")
     print(f"α = {alpha}: best {max(curve):.1%}, after {depths[-1]} steps {curve[-1]:.1%}")
 ax.semilogx(depths, 100 * np.array(shuffled), "s--", base=2, label="α = 0.1, shuffled")
+ax.semilogx(depths, 100 * np.array(no_limit), "^--", base=2, label="α = 0, limit subtracted")
 ax.axhline(100 * run.val_score, color="black", linestyle=":", label="no propagation")
 ax.set(title="With a residual and true edges, accuracy rises and stays", xlabel="steps K")
 ax.set(ylabel="validation accuracy on Cora (%)")
@@ -310,12 +319,14 @@ ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 assert scores[0.0][-1] < run.val_score < scores[0.5][-1] < scores[0.1][-1]
-assert scores[0.1][-1] > max(scores[0.1]) - 0.03
+assert scores[0.1][-1] > max(scores[0.1]) - 0.03 and abs(scores[0.1][-1] - max(scores[0.0])) < 0.03
 assert max(shuffled) < run.val_score and abs(shuffled[-1] - shuffled[-5]) < 0.01
+assert no_limit[depths.index(128)] > run.val_score > no_limit[-1]
 
 # %% [markdown]
-# On the shuffled graph the accuracy also settles, but below where it began. So the residual keeps
-# more steps from doing more harm. The gain comes from the edges.
+# On the shuffled graph the accuracy also settles, but below where it began. And plain propagation,
+# stopped at its best depth, does about as well as the residual. So the gain comes from the edges.
+# What the residual adds is that more steps do no harm. Subtracting the limit only delays the harm.
 #
 # ## Your prediction
 #

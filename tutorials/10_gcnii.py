@@ -318,21 +318,22 @@ assert gradient[1] < 0.9**127 and gradient[0] > 0.1
 # of paths of every length, in which the long ones count for little, as in lesson 9.
 #
 # That has a price when the answer lies far away. In the **transfer task**, one end of each of many
-# paths must report a class that is written at the other end. There are three classes, so guessing
-# scores 33%. We train 16 layers, with no dropout. The controls are a short path, no residual, and
-# no weight decay.
+# paths must report a class that is written at the other end. There are three classes and no noise,
+# so each class that the network learns is worth 33%. We train 16 layers, with no dropout. The
+# controls are a short path, no residual, no weight decay, and an input that is 100 times as large.
 
 # %%
 base = models.GCNII(layers=16, hidden=16, dropout=0.0, epochs=150, stop_on_score=True)
+far_task = generators.transfer(8)
 trials = {
-    "8 hops": (8, base),
-    "2 hops": (2, base),
-    "8 hops, α = 0": (8, replace(base, initial_residual=False)),
-    "8 hops, no decay": (8, replace(base, weight_decay=0.0, layer_decay=0.0)),
+    "8 hops": (base, far_task),
+    "2 hops": (base, generators.transfer(2)),
+    "8 hops, α = 0": (replace(base, initial_residual=False), far_task),
+    "8 hops, no decay": (replace(base, weight_decay=0.0, layer_decay=0.0), far_task),
+    "8 hops, 100 X": (base, replace(far_task, features=100 * far_task.features)),
 }
 reached = {}
-for name, (hops, network) in trials.items():
-    task = generators.transfer(hops)
+for name, (network, task) in trials.items():
     reached[name] = [fit(network, task, seed=seed, progress=False).val_score for seed in range(3)]
     print(f"{name:17}", *(f"{score:5.0%}" for score in reached[name]), " for three seeds")
 far, *controls = reached.values()
@@ -340,9 +341,10 @@ assert max(far) < 0.7 and np.min(controls) > 0.95
 
 # %% [markdown]
 # Sixteen layers could carry the class twice as far, yet with its usual settings GCNII fails at 8
-# hops. The residual leaves the distant signal faint. It would take large weights to read it, and
-# the decay holds them down. So $\alpha$ trades reach for safety, and a task that needs distant
-# nodes needs a smaller $\alpha$ or less decay. On Cora, as we see next, the trade is a good one.
+# hops. The distant signal does arrive, since a larger input cures it. But the residual leaves it
+# faint. It would take large weights to read it, and the decay holds them down. So $\alpha$ trades
+# reach for safety, and a task that needs distant nodes needs a smaller $\alpha$ or less decay. On
+# Cora, as we see next, the trade is a good one.
 #
 # ## Experiment: take each idea away
 #
@@ -374,7 +376,7 @@ for offset, decay in zip((-0.2, 0.2), decays, strict=True):
     scores = [100 * runs[name, decay].val_score for name in variants]
     ax.bar_label(ax.bar(np.arange(4) + offset, scores, width=0.38, label=decay), fmt="%.0f")
 ax.set_xticks(range(4), variants)
-ax.set(title="Either idea helps 16 layers to train, and both do best", ylim=(0, 100))
+ax.set(title="Both ideas do best, and one alone suffers from GCNII's decay", ylim=(0, 100))
 ax.set_ylabel("validation accuracy (%)")
 ax.legend()
 plt.show()
@@ -384,6 +386,7 @@ print(", ".join(f"{name} {score:.0%}" for name, score in best.items()))
 assert best["both"] > max(best["identity only"], best["residual only"])
 assert min(best["identity only"], best["residual only"]) > best["neither"] + 0.1
 assert runs["residual only", "GCNII's decay"].val_score < 0.4
+assert runs["identity only", "GCNII's decay"].val_score < best["identity only"]
 
 # %% [markdown]
 # Judged under GCNII's own decay, the residual alone would seem worthless. (About 32% is what a
@@ -406,9 +409,11 @@ for name in ("both", "residual only"):
     assert length(W, 2) < 0.5 and (length(M, 2) > 0.9) == (name == "both")
 
 # %% [markdown]
-# These are single short runs. With other seeds, which of the two ideas does better alone can
-# change. The project's [longer ablation](../docs/results/ablation.md) goes to 64 layers, where only
-# the network with both ideas has gained from its depth.
+# These are single short runs. Over seeds 0, 1 and 2, with each network under its better decay, we
+# measured 81% to 84% with both ideas, 48% to 75% with one, and 32% with neither. Which of the two
+# does better alone changes with the seed. The project's
+# [longer ablation](../docs/results/ablation.md) goes to 64 layers, where only the network with both
+# ideas has gained from its depth.
 #
 # ### Sixty-four layers
 #

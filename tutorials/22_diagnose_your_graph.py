@@ -7,8 +7,8 @@
 # why that fails. Then we do what an experimenter does: change one thing, train again, and see
 # whether the model recovers.
 #
-# *You need:* QMS and the Rayleigh quotient from [lesson 6](06_over_smoothing.py), and SGC from
-# [lesson 5](05_the_spectrum.py).
+# *You need:* SGC from [lesson 5](05_the_spectrum.py), QMS and the Rayleigh quotient from
+# [lesson 6](06_over_smoothing.py), and [lesson 8](08_why_deep_gcns_fail.py).
 #
 # ## Predict
 #
@@ -85,7 +85,7 @@ smoothed = analysis.stationary(noisy, pieces)
 places = [(0, 0), (2, 0), (1, 1.5), (3.5, 0), (5.5, 0), (4.5, 1.5)]
 
 for ax, x in zip(panels(2, size=(10, 2.8)), (noisy, smoothed), strict=True):
-    title = f"Rayleigh quotient {analysis.rayleigh_quotient(x, pieces):.2f}"
+    title = f"The Rayleigh quotient is {analysis.rayleigh_quotient(x, pieces):.2f}"
     draw(pieces, x, ax=ax, positions=places, title=title, limit=3)
 plt.show()
 assert same(smoothed, [1, 1, 1, -1, -1, -1])
@@ -107,6 +107,7 @@ blocks = generators.block_model(600, 3)
 no_edges = replace(blocks, adjacency=0 * blocks.adjacency)
 patients = {"SGC": models.SGC(layers=64), "GCN": models.GCN(layers=32, hidden=8, epochs=100)}
 
+titles = {"SGC": "Depth harms the SGC only on the graph", "GCN": "It harms the GCN either way"}
 cost = {}
 for ax, (name, deep) in zip(panels(2, size=(10, 3.6)), patients.items(), strict=True):
     scores = [
@@ -117,7 +118,7 @@ for ax, (name, deep) in zip(panels(2, size=(10, 3.6)), patients.items(), strict=
         bars = ax.bar(np.arange(2) + offset, row, width=0.38, label=f"{layers} layers")
         ax.bar_label(bars, fmt="%.0f")
     ax.set_xticks([0, 1], ["on the graph", "with no edges"])
-    ax.set(title=name, ylabel="validation accuracy (%)", ylim=(0, 112))
+    ax.set(title=titles[name], ylabel="validation accuracy (%)", ylim=(0, 112))
     ax.legend(loc="upper right")
     cost[name] = np.subtract(*scores)
 plt.show()
@@ -141,9 +142,9 @@ assert cost["GCN"][0] > 30 and cost["GCN"][1] > 20
 # \frac{\text{the standard deviation of the marks}}{\sqrt n}.
 # $$
 #
-# A gain below two standard errors is no evidence. But that allows only for the luck of which nodes
-# we validate on, and training has luck of its own. Here is one model trained from four seeds, so
-# that nothing at all has changed.
+# A gain below two standard errors is no evidence. But luck alone passes that test about one time in
+# 40. Here is one model trained from 20 seeds, so that nothing at all has changed. We compare each
+# run with each of the others.
 
 # %%
 val = blocks.splits[0].val
@@ -155,17 +156,16 @@ def is_right(seed):
     return (logits.argmax(axis=1) == blocks.labels)[val].astype(float)
 
 
-marks = np.array([is_right(seed) for seed in (1, 2, 3)]) - is_right(0)
-gains, errors = 100 * marks.mean(axis=1), 100 * marks.std(axis=1) / np.sqrt(len(val))
-matrices(
-    {"seed": [1, 2, 3], "points gained over seed 0": gains, "two standard errors": 2 * errors},
-    digits=1,
-)
-assert np.any(gains > 2 * errors)
+right = np.array([is_right(seed) for seed in range(20)])
+marks = right[:, None] - right  # (20, 20, n): one run's marks against another
+gains, errors = 100 * marks.mean(axis=2), 100 * marks.std(axis=2) / np.sqrt(len(val))
+lucky = np.sum(gains > 2 * errors)
+print(f"{lucky} of the 380 comparisons pass, and the largest gain is {gains.max():.0f} points")
+assert 0 < lucky < 38 and gains.max() > 5
 
 # %% [markdown]
-# One seed passes the test, with no change to show for it. So a change must also win from a second
-# seed.
+# Some runs pass the test, with no change to show for it. We are about to try a dozen changes, so a
+# change must also win from a second seed.
 #
 # ### Step 5. Rule out the dull causes first
 #
@@ -190,7 +190,7 @@ assert np.any(gains > 2 * errors)
 # | overfitting | training is fitted, and more regularisation helps or nothing beats chance |
 #
 # [The manual](../docs/diagnosis.md) has the details. Before trusting it, give it cases whose cause
-# we know. The distant class is the task of [lesson 19](19_when_depth_is_needed.py). The last two
+# we know. The distant class is the transfer task of [lesson 10](10_gcnii.py). The last two
 # cases are the controls, with nothing wrong.
 
 # %%
@@ -279,8 +279,9 @@ assert not second.causes and second.original.val_score > diagnosis.original.val_
 assert second.original.val_score < shallow.val_score + 0.04
 
 # %% [markdown]
-# GCNII is healthy, but it is no better than two layers here. A cure for depth does not make depth
-# useful on every graph.
+# GCNII is healthy, but it is no better than two layers, which leave it little to gain. (With
+# about 80 validation nodes, one node is worth more than a point.) A cure for depth does not make
+# depth useful on every graph.
 #
 # ## Your prediction
 #
@@ -300,24 +301,30 @@ assert deep_qms < 0.1 and shallow_qms > 0.3
 assert trials["no edges"].val_score < trials["fewer layers and no edges"].val_score - 0.2
 
 # %% [markdown]
-# And over-smoothing was indeed waiting behind that fault. The identity start of lesson 8 mends the
-# weights, provided that dropout is off. The 32 layers then train well with no edges, and still do
-# worse on the graph. At two layers the same edges help. That is why GCNII has two cures.
+# Was over-smoothing waiting behind that fault? The identity start of lesson 8 mends the weights,
+# provided that dropout is off and the learning rate is small. So repeat step 3's four trainings,
+# each from three seeds.
 
 # %%
-alone, edges_gain = replace(data, adjacency=0 * data.adjacency), {}
-for layers in (2, 32):
-    mended = replace(gcn, layers=layers, start="identity", dropout=0.0)
-    on_graph, without = (fit(mended, d, progress=False).val_score for d in (data, alone))
-    print(f"{layers:2} mended layers: {on_graph:.0%} on the graph, and {without:.0%} with no edges")
-    edges_gain[layers] = on_graph - without
-    assert without > 0.7
-assert edges_gain[32] < -0.05 and edges_gain[2] > 0.05
+mended = replace(gcn, start="identity", dropout=0.0, lr=0.003, epochs=200, stop_on_score=True)
+graphs = {"on the graph": data, "with no edges": replace(data, adjacency=0 * data.adjacency)}
+means = {}
+for where, task in graphs.items():
+    for layers in (2, 32):
+        model = replace(mended, layers=layers)
+        seeds = [fit(model, task, seed=seed, progress=False).val_score for seed in range(3)]
+        means[where, layers] = np.mean(seeds)
+        print(f"{layers:2} mended layers, {where:13}", *(f"{score:5.0%}" for score in seeds))
+assert means["on the graph", 32] < means["on the graph", 2] - 0.08
+assert means["with no edges", 32] > means["with no edges", 2] - 0.04 > 0.7
 
 # %% [markdown]
+# It was. Depth is now harmless without edges, and still does harm on the graph, by an amount that
+# depends on the seed. That is why GCNII has two cures.
+#
 # ## Exercises
 #
-# 1. Lesson 17 left a puzzle: why does a deep GCN fail on Cora? Diagnose one of 16 layers.
+# 1. Diagnose a GCN of 16 layers on Cora. Does the diagnosis agree with lesson 8?
 # 2. Find a depth at which SGC on the example graph is over-smoothed. Does the gap predict it?
 # 3. Run this lesson on a graph of your own. Write down your diagnosis before you read the
 #    library's, apply one cure, and diagnose again. Look at the test score once, at the very end.

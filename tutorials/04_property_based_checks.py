@@ -81,7 +81,7 @@ P = graph.propagation_matrix(one_way)
 H, w = np.array([[2.0, 0], [1, 3], [0, 1]]), np.array([[1.0], [-0.5]])
 dZ = np.array([[1.0, 2], [-1, 1], [2, 0]])
 g, N = gate(H, w), P @ H
-draw(one_way, g, title="The gates", limit=1)
+draw(one_way, g, title="Each gate comes from its node's features", limit=1)
 
 dg = np.sum(dZ * (N - H), axis=1, keepdims=True)
 matrices({"H": H, "N": N, "dZ": dZ, "dZ * (N - H)": dZ * (N - H), "dg": dg})
@@ -218,7 +218,7 @@ assert report.ok
 
 # %%
 report = falsify(slips["no transpose"], **shapes, P=strategies.operators(directed=False))
-print(report.tried)
+print("On undirected graphs, the slip", "passes." if report.ok else "is caught.")
 assert report.ok
 
 # %% [markdown]

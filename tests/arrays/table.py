@@ -14,6 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn import analysis, engine, graph, models
+from minignn.analysis import deep_linear
 from minignn.analysis.layout import layout
 from minignn.datasets import Dataset
 from minignn.models import (
@@ -81,6 +82,7 @@ def inputs(seed, n, d):
         "B": (".", whole(3, d, low=0, high=1) + 4 * np.eye(3, d)),
         "lam": (".", whole(4, low=0, high=2)),
         "n": (".", n),
+        "Ms": (".", whole(2, d, d)),
     }
 
 
@@ -299,6 +301,11 @@ ROWS = [
     Row(analysis.eigenpairs, "A", ".g", call=projector),
     Row(analysis.fourier, "H S", "."),
     Row(analysis.inverse_fourier, "W H", "n"),
+    Row(deep_linear.product_loss, "Ms | Sigma=W T=V", ".."),
+    Row(deep_linear.hardt_ma_bound, "Ms | Sigma=W T=V", "."),
+    Row(deep_linear.descend, "Ms | Sigma=W T=V", "..", {"lr": 0.125, "steps": 1}),
+    Row(deep_linear.tuned_descent, "Ms | T=V", "..", {"steps": 1}),
+    Row(deep_linear.conditioning, "x | P=D", ".", {"alpha": 0.5, "layers": 2}),
 ]
 # fmt: on
 
@@ -308,7 +315,7 @@ BASES_AND_RESULTS = """
 """
 TAKE_NO_ARRAY = """
     glorot_uniform glorot_normal fan_in_uniform fan_out_uniform ignore layer_sizes reach_of
-    takes_rows check_settings require_room must_converge build is_stateless name_of
+    takes_rows check_settings require_room must_converge build is_stateless name_of random_problem
 """
 # Each is a step of a function in the table, which hands it arrays that are in order already.
 INNER_STEPS = """

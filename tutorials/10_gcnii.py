@@ -468,4 +468,5 @@ assert largest < 0.05 and crushed.val_score > best["both"] - 0.03
 
 # %% [markdown]
 # [Answers](solutions/README.md#lesson-10). You can now [build your own GCNII](assignment.md), from
-# an empty file to 64 layers on Cora. Next: [12. Any filter you like](12_any_filter.py).
+# an empty file to 64 layers on Cora. Next:
+# [11. Why the identity trains](11_why_the_identity_trains.py).

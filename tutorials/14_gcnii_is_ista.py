@@ -507,5 +507,4 @@ assert same(limit.ravel(), [0.622183, 0.081507, -0.044483], 1e-5)
 # [files](exercises), which `python tutorials/mark.py 14` marks.
 
 # %% [markdown]
-# [Answers](solutions/README.md#lesson-14). Next:
-# [16. What the backward pass must remember](16_what_the_backward_pass_remembers.py).
+# [Answers](solutions/README.md#lesson-14). Next: [15. Depth as time](15_depth_as_time.py).

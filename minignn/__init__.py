@@ -26,7 +26,7 @@ The other files are small helpers, for array types, sparse storage, errors and m
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Everything loads on first use, so that `minignn --help` does not wait for NumPy.
 _MODULES = (

@@ -406,4 +406,4 @@ plt.show()
 
 # %% [markdown]
 # [Answers](solutions/README.md#lesson-6). Next:
-# [8. Why a deep GCN will not train](08_why_deep_gcns_fail.py).
+# [7. How much smoothing is right?](07_how_much_smoothing.py).

@@ -64,10 +64,18 @@ def lines(
 def against_depth(
     depths: Sequence[int] | Dense, series: Series, *, xlabel: str = "layers", **options: Any
 ) -> Axes:
-    """`lines`, for depths such as 2, 4, 8, 16: each has a tick, and doublings are evenly spaced."""
+    """`lines`, for depths such as 2, 4, 8, 16: doublings are evenly spaced.
+
+    Each depth has a tick. If there are more than 12, only 0 and the powers of 2 have.
+    """
     ax = lines(depths, series, xlabel=xlabel, **options)
-    ax.set_xscale("log" if min(depths) > 0 else "symlog", base=2)
-    ax.set_xticks(depths, [str(depth) for depth in depths])
+    if min(depths) > 0:
+        ax.set_xscale("log", base=2)
+    else:
+        ax.set_xscale("symlog", base=2, linthresh=1, linscale=0.5)  # 0 is as far from 1 as 2 is
+        ax.autoscale(axis="x")
+    ticks = [K for K in depths if len(depths) <= 12 or K == 0 or np.log2(K).is_integer()]
+    ax.set_xticks(ticks, [str(K) for K in ticks])
     ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
     return ax
 

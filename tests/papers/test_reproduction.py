@@ -65,12 +65,6 @@ def test_a_model_solves_the_path_at_distance_32_where_others_have_stopped():
     assert fit(dict(reach.models(31))["sgc"], data, epochs=20).test_score < 0.5  # a hop too few
 
 
-def test_the_degree_table_counts_every_node_outside_the_training_set():
-    row = [r.cell.column for r in recorded_results("degree") if r.cell.row == "2 layers"]
-    assert sum(each.nodes for each in row) == (2708 - 140) + (3312 - 120) + (19717 - 60)
-    assert str(row[-1]) == "128–255 (4)"
-
-
 def test_the_demo_reads_nothing_into_flat_curves():
     run = {"test_score": 0.1, "train_score": 0.1, "measures": {"by_layer": {"size": [1, 1]}}}
     results = {name: {2: run, 64: run} for name in demo.MODELS}

@@ -19,14 +19,17 @@ class FigureSpec(NamedTuple):
     summary: str
     seconds: float
     draw: Callable[..., "Figure"]  # of a Dataset or None, and any options of the module's `draw`
+    takes_several: bool  # whether `draw` takes more data sets, and gives each a row of panels
 
 
 def _spec(name: str, graph: str | None, seconds: float, summary: str) -> FigureSpec:
-    def draw(data: Dataset | None = None, **options: Any) -> "Figure":
+    def draw(data: Dataset | None = None, *more: Dataset, **options: Any) -> "Figure":
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
-        return module.draw(data or load(graph), **options) if graph else module.draw(**options)
+        graphs = (data or load(graph), *more) if graph else ()
+        return module.draw(*graphs, **options)
 
-    return FigureSpec(f"{summary} ({f'default {graph}' if graph else 'no graph'})", seconds, draw)
+    summary += f" (default {graph})" if graph else " (no graph)"
+    return FigureSpec(summary, seconds, draw, takes_several=name in ("best-depth", "degree"))
 
 
 FIGURES: dict[str, FigureSpec] = {
@@ -34,15 +37,17 @@ FIGURES: dict[str, FigureSpec] = {
     for row in [
         ("spectrum", "cora", 3, "the spectrum with and without self-loops"),
         ("filters", "cora", 3, "each linear model's filter over the spectrum"),
-        ("lazy-walk", "cora", 2, "Theorem 1: convergence, its bounds, and error by degree"),
-        ("degree-lazy-walk", "cora", 2, "accuracy by degree, under the lazy walk alone"),
+        ("lazy-walk", "cora", 2, "Theorem 1: the lazy walk's error and its bounds"),
+        ("best-depth", "cora", 5, "accuracy against depth, predicted and measured"),
+        ("degree", "cora", 4, "the same for each degree: do hubs over-smooth first?"),
         ("polynomials", "karate", 1, "Theorem 2: GCNII realises any polynomial filter"),
         ("karate", "karate", 2, "an untrained GCN's embeddings by depth"),
         ("smoothing", "cora", 90, "measures of over-smoothing against depth, over five seeds"),
         ("oono-suzuki", "cora", 2, "Oono and Suzuki's bound over a GCN"),
         ("identity-mapping", "cora", 20, "singular values and gradients by layer"),
+        ("identity-trains", "cora", 20, "why a deep linear network trains from the identity"),
         ("soft-threshold", None, 1, "the soft-threshold beside ReLU"),
-        ("ista", None, 3, "how fast ISTA and LISTA converge"),
+        ("ista", None, 3, "how fast ISTA, FISTA and LISTA converge"),
         ("graph-lasso", "karate", 2, "GCNII's layer as ISTA, on the nodes of a graph"),
         ("memory", "cora", 8, "memory against depth for three backward passes"),
     ]

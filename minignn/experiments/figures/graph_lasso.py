@@ -1,5 +1,7 @@
 """What does GCNII's layer do to a signal, when it is ISTA on a graph LASSO?"""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -12,6 +14,7 @@ from minignn.models.ista import graph_lasso_objective, graph_lasso_step
 
 ALPHA, THETA, NOISE = 0.3, 0.08, 0.35
 SHOWN = (0, 1, 2, 16)  # layers
+CONTROL = "θ = 0, which is APPNP"
 
 
 def draw(data: Dataset) -> Figure:
@@ -35,7 +38,7 @@ def draw(data: Dataset) -> Figure:
     fig, axes = plots.figure(
         2,
         3,
-        title=f"GCNII's layer {'descends' if descends else 'does not descend'} the energy of a "
+        title=f"GCNII's layer {'lowers' if descends else 'does not lower'} the energy of a "
         f"graph LASSO, and sets {zeros[-1]} of {len(H0)} entries to zero",
         note=f"Measured on {name}: H ← S((1 − α) P H + α H0), with α = {ALPHA}, from a noisy H0. "
         f"S is the soft threshold at θ = {THETA}.",
@@ -46,7 +49,9 @@ def draw(data: Dataset) -> Figure:
         plots.signal(points, Hs[l, :, 0], A=A, ax=ax, title=title, legend=False)
     plots.legend(axes[0], panel=fig)
     depths = np.arange(len(Hs))
-    plots.lines(depths, {"E": energy}, ax=axes[2], xlabel="layer", ylabel="energy E", legend=False)
-    counts = {f"θ = {THETA}": zeros, "θ = 0, which is APPNP": control_zeros}
-    plots.lines(depths, counts, ax=axes[5], xlabel="layer", ylabel="entries that are exactly 0")
+    look: dict[str, Any] = {"xlabel": "layer", "color": "black"}  # the colours are for the signs
+    plots.lines(depths, {"E": energy}, ax=axes[2], ylabel="energy E", legend=False, **look)
+    counts = {f"θ = {THETA}": zeros, CONTROL: control_zeros}
+    looks = {CONTROL: {"color": plots.GREY, "linestyle": "--", "marker": ""}}
+    plots.lines(depths, counts, ax=axes[5], ylabel="entries that are 0", looks=looks, **look)
     return fig

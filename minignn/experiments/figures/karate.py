@@ -30,11 +30,16 @@ def draw(data: Dataset) -> Figure:
 
     scores = [[analysis.silhouette(embed(K, s), labels) for s in range(SEEDS)] for K in DEPTHS]
     low, median, high = np.percentile(scores, [25, 50, 75], axis=1)
+    # A depth ties with the best if it is within two standard errors of a median.
+    error = 1.25 * np.std(scores[median.argmax()]) / np.sqrt(SEEDS)
+    first, last = np.array(DEPTHS)[median >= median.max() - 2 * error][[0, -1]]
+    best = f"depth {first}" if first == last else f"depths {first} to {last}"
     fig, axes = plots.figure(
         2,
         4,
-        title=f"An untrained GCN separates the classes best at depth {DEPTHS[median.argmax()]}",
-        note=f"Measured on {name}. The points are seed 0's, and each panel is scaled to ±1.",
+        title=f"An untrained GCN separates the classes best at {best}",
+        note=f"Measured on {name}. The points are seed 0's, scaled to fit in ±1. "
+        "A high silhouette score means well separated classes.",
         panel=(3.1, 2.9),
     )
     for ax, K in zip(axes[:3] + axes[4:7], SHOWN, strict=True):
@@ -59,4 +64,6 @@ def draw(data: Dataset) -> Figure:
         title=f"quartiles, {SEEDS} seeds",
         legend=False,
     )
+    doublings = [K for K in DEPTHS if K.bit_count() == 1]
+    axes[7].set_xticks(doublings, map(str, doublings))
     return fig

@@ -1,4 +1,4 @@
-"""Theorem 1: how fast does the lazy walk forget its input, and at which nodes first?"""
+"""Theorem 1: how fast does the lazy walk forget its input?"""
 
 import math
 
@@ -28,12 +28,11 @@ def draw(data: Dataset) -> Figure:
     # The rate over the last half of the walk, before the error is lost in rounding.
     last = max(int((norms > 1e-10).sum()) - 1, 1)
     rate = 1 - (norms[last] / norms[last // 2]) ** (1 / (steps[last] - steps[last // 2]))
-    fig, (left, right) = plots.figure(
-        1,
-        2,
-        title=f"Each late step of the lazy walk removes {100 * rate:.2g}% of its error; "
-        f"half the spectral gap is {100 * gap / 2:.2g}%",
-        note=f"Measured on {name}, from a uniform random signal.",
+    fig, (ax,) = plots.figure(
+        title=f"In the end, each step of the lazy walk removes {100 * rate:.2g}% of its error",
+        note=f"Measured on {name}, from a uniform random signal. "
+        f"Half the spectral gap is {100 * gap / 2:.2g}%.",
+        panel=(9.5, 4.4),
     )
     blue, red = plots.PALETTE[:2]
     series = {
@@ -45,18 +44,8 @@ def draw(data: Dataset) -> Figure:
         series["the paper's bound, worst node"] = analysis.paper_bound(x, A, steps)
     pairs = [(blue, "--"), (blue, "-"), (red, "-"), (red, "--")]
     looks = {n: {"color": c, "linestyle": s} for n, (c, s) in zip(series, pairs, strict=False)}
-    plots.axes(left, "steps K", "distance from the limit π")
-    plots.lines(steps, series, ax=left, looks=looks, log_y=True, marker="")
-    low, high = left.get_ylim()
-    left.set_ylim(low * (low / high) ** 0.3, high)  # room for the legend
-
-    by_degree = {}
-    for K in (2, 8, 32):
-        bins = analysis.accuracy_by_degree(analysis.node_errors(x, A, K).relative, A)
-        by_degree[f"K = {K}"] = bins.accuracy  # the mean in each bin
-    plots.degree_bins(bins.low, by_degree, ax=right, ylabel="mean relative error", log_y=True)
-    ranges = [label.get_text() for label in right.get_xticklabels()]
-    counted = [f"{degrees} ({count:,})" for degrees, count in zip(ranges, bins.nodes, strict=True)]
-    right.set_xticks(range(len(counted)), counted, rotation=35, ha="right")
-    plots.axes(right, "degree (nodes)")
+    plots.axes(ax, "steps K", "distance from the limit π")
+    plots.lines(steps, series, ax=ax, looks=looks, log_y=True, marker="")
+    low, high = ax.get_ylim()
+    ax.set_ylim(low * (low / high) ** 0.3, high)  # room for the legend
     return fig

@@ -38,9 +38,10 @@ def draw(data: Dataset, *, depths: tuple[int, ...] = (4, 16, 64, 256, 1024)) -> 
     ]
     implicit = peak_megabytes(Implicit(), data)
     fig, (ax,) = plots.figure(
-        title=f"{depths[-1]:,} layers need {plain[-1]:,.0f} MB, or {blocks[-1]:,.0f} MB with "
-        f"checkpoints; infinitely many need {implicit:,.0f} MB",
-        note=f"Measured on {data.name}: the peak of one forward and backward pass, at width 64.",
+        title=f"Checkpoints take the memory of {depths[-1]:,} layers from {plain[-1]:,.0f} MB "
+        f"to {blocks[-1]:,.0f} MB",
+        note=f"The implicit model needs {implicit:,.0f} MB. Measured on {data.name}: the peak of "
+        "one forward and backward pass, at width 64.",
         panel=(10.5, 4.4),
     )
     series = {

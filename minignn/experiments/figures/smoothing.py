@@ -31,6 +31,12 @@ def measured(run: Run, data: Dataset) -> list[float]:
     return [100 * run.test_score, *(analysis.MEASURES[m](logits, A, 1000) for m in MEASURES)]
 
 
+def _points(drop: float) -> str:
+    if np.isnan(drop):
+        return "an unknown amount"  # a run diverged
+    return f"{drop:.0f} points" if drop >= 1.5 else "1 point" if drop > 0.5 else "nothing"
+
+
 def draw(
     data: Dataset,
     *,
@@ -54,15 +60,16 @@ def draw(
     rows = [record["measures"].get("measured", gap) for record in sweep(jobs, workers=workers)]
     values = np.transpose(rows).reshape(-1, len(MODELS), len(depths), seeds)  # the score is first
 
-    change = dict(zip(MODELS, (values[0, :, -1] - values[0, :, 0]).mean(axis=1), strict=True))
+    drops = (values[0, :, 0] - values[0, :, -1]).mean(axis=1)
+    lost = {name: _points(drop) for name, drop in zip(MODELS, drops, strict=True)}
     fig, axes = plots.figure(
         2,
         3,
-        title=f"From {depths[0]} to {depths[-1]} layers a GCN's score moves by "
-        f"{change['gcn']:+.0f} points, or {change['gcn-identity']:+.0f} with an identity start, "
-        f"and GCNII's by {change['gcnii']:+.0f}",
-        note=f"Measured on {data.name}, on the logits; lower is smoother. "
-        f"A line is the mean of {seeds} seeds, and its band spans them all.",
+        title=f"From {depths[0]} to {depths[-1]} layers a GCN loses {lost['gcn']}, "
+        f"and GCNII {lost['gcnii']}",
+        note=f"Started near the identity, the same GCN loses {lost['gcn-identity']}. "
+        f"The other four panels measure the logits, and lower is smoother.\nMeasured on "
+        f"{data.name}. A line is the mean of {seeds} seeds, and its band spans them all.",
         panel=(4.4, 3.1),
     )
     score = f"test {'micro-F1' if data.is_multilabel else 'accuracy'} (%)"

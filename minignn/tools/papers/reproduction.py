@@ -48,11 +48,13 @@ def reproduce(
         raise unknown("table or figure", name, [*STUDIES, *FIGURES])
     _require_formats(file_format, panels)
     if name in FIGURES:
-        if len(data) > 1 or runs is not None or full or epochs is not None:
-            raise InputError(f"{name} is a figure: it takes one data set, and no runs or epochs")
+        if runs is not None or full or epochs is not None:
+            raise InputError(f"{name} is a figure: it takes no --runs, --full or --epochs")
+        if len(data) > 1 and not FIGURES[name].takes_several:
+            raise InputError(f"{name} is a figure of one data set")
         (path,) = outputs(out, name, [file_format], inputs)
         options = {"workers": workers} if name == "smoothing" else {}  # the rest use one core
-        figure = FIGURES[name].draw(data[0] if data else None, **options)
+        figure = FIGURES[name].draw(*data, **options)
         return [plots.save(figure, path), *save_panels(figure, path, panels)]
 
     study = STUDIES[name]

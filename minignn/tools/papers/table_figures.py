@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -111,23 +110,17 @@ def _numbers(results: Iterable[Result]) -> tuple[Dense, Dense, Dense]:
 
 
 def _curves(ax: Axes, table: Rows) -> None:
-    columns: list[Any] = list(next(iter(table.values())))
-    are_numbers = isinstance(columns[0], int)
-    x = columns if are_numbers else list(range(len(columns)))
-    doubles = are_numbers and x[-1] >= 8 * x[0]
+    x: list[Any] = list(next(iter(table.values())))
+    doubles = x[-1] >= 8 * x[0]
     plot: Any = partial(plots.against_depth, xlabel="") if doubles else plots.lines
     for index, (name, row) in enumerate(table.items()):
         (means, band, published), look = _numbers(row.values()), plots.look(name, index)
-        if name[0].isdigit():  # these rows have an order, and so do their colours
-            look["color"] = colormaps["viridis"](0.85 * index / max(len(table) - 1, 1))
-        elif ", " in name:  # one model at several settings has one colour
+        if ", " in name:  # one model at several settings has one colour
             settings = [other for other in table if other.split(", ")[0] == name.split(", ")[0]]
             look["linestyle"] = ("-", "--", ":")[(len(settings) - 1 - settings.index(name)) % 3]
         plot(x, {name: means}, spread={name: band}, ax=ax, legend=False, **look)
         if not np.isnan(published).all():
             ax.plot(x, published, ":", color=look["color"], linewidth=1, **RING)
-    if not are_numbers:
-        ax.set_xticks(x, map(str, columns), rotation=45, ha="right", rotation_mode="anchor")
 
 
 def _dots(ax: Axes, table: Rows) -> None:

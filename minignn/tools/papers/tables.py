@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def collect(cells: Iterable[tuple[str, Cell]], records: list[Record]) -> list[Re
         runs[record["data"], model_key(record)].append(record)
 
     results = []
-    for data, cell in _with_columns(cells, records):
+    for data, cell in cells:
         found = runs[data, model_key(describe(cell.model))]
         # Never average over two versions of the code or the data: the latest stands.
         unique = {
@@ -64,19 +64,6 @@ def collect(cells: Iterable[tuple[str, Cell]], records: list[Record]) -> list[Re
         splits = len({split for _, split in unique})
         results.append(Result(cell, data, values, diverged, undefined, splits))
     return results
-
-
-def _with_columns(
-    cells: Iterable[tuple[str, Cell]], records: list[Record]
-) -> Iterator[tuple[str, Cell]]:
-    """Divide each cell whose columns depend on the graph, as its newest record says."""
-    newest = {(r["data"], measure): r for r in records for measure in r.get("measures", ())}
-    for data, cell in cells:
-        quantity, columns = cell.quantity, {cell.column: cell.quantity}
-        if quantity.columns and quantity.measure and (data, quantity.measure.__name__) in newest:
-            columns = quantity.columns(newest[data, quantity.measure.__name__])
-        for column, each in columns.items():
-            yield data, cell._replace(column=column, quantity=each)
 
 
 def graph_of(result: Result) -> str:

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from minignn import InputError, analysis, fit, plots
+from minignn import InputError, fit, plots
 from minignn.datasets import generators, load
 from minignn.experiments.figures import (
     FIGURES,
-    degree_lazy_walk,
+    best_depth,
+    degree,
     graph_lasso,
     identity_mapping,
     ista,
@@ -24,11 +25,12 @@ from minignn.experiments.figures import (
     soft_threshold,
 )
 from minignn.experiments.figures.subgraph import connected_part
-from minignn.experiments.hubs import Bin, hubs_fail_first
 
 SHORT = {
     "smoothing": lambda data: smoothing.draw(data, depths=(2, 4), seeds=2, epochs=2, workers=1),
     "identity-mapping": lambda data: identity_mapping.draw(data, layers=4, epochs=2),
+    "best-depth": lambda data: best_depth.draw(data, block_nodes=40),
+    "identity-trains": lambda data: FIGURES["identity-trains"].draw(data, depths=(2, 4), steps=2),
     "ista": lambda data: ista.draw(updates=5),
     "memory": lambda data: memory.draw(data, depths=(4, 16)),
 }
@@ -46,6 +48,7 @@ def awkward():
 @pytest.mark.parametrize("name", FIGURES)
 def test_every_figure_draws_on_an_awkward_graph(name, awkward, tmp_path, monkeypatch):
     monkeypatch.setattr(karate, "SEEDS", 3)
+    monkeypatch.setattr(degree, "FEWEST", 3)  # the graph has only 40 nodes
     fig = SHORT.get(name, FIGURES[name].draw)(awkward)
     plots.save(fig, tmp_path / "figure.png", dpi=30)
     assert fig.get_suptitle() and "nan" not in fig.get_suptitle()
@@ -59,7 +62,7 @@ def test_every_figure_draws_on_an_awkward_graph(name, awkward, tmp_path, monkeyp
         ("soft-threshold", soft_threshold, "relu", lambda out: (2 * out[0], out[1]), "is two"),
         ("polynomials", polynomials.analysis, "fourier", lambda out: 2 * out, "applies"),
         ("oono-suzuki", oono_suzuki.analysis, "oono_suzuki_bound", lambda out: out / 2, "under"),
-        ("graph-lasso", graph_lasso, "graph_lasso_step", lambda out: 1.5 * out, "descends"),
+        ("graph-lasso", graph_lasso, "graph_lasso_step", lambda out: 1.5 * out, "lowers"),
     ],
 )
 def test_a_title_drops_its_finding_when_the_numbers_do(
@@ -105,32 +108,11 @@ def test_the_smoothing_figure_shows_the_mean_and_the_range_of_its_seeds():
     assert min(band) == min(scores) < max(scores) == max(band)
 
 
-@pytest.mark.parametrize(
-    ("hubs", "rest", "count", "holds"),
-    [(40, 75, 500, True), (75, 40, 500, False), (40, 40, 500, False), (40, 75, 4, False)],
-)
-def test_hubs_fail_first_only_if_enough_of_them_lose_more(hubs, rest, count, holds):
-    bins = Bin(2, 1000), Bin(32, count)
-    rows = [dict(zip(bins, row, strict=True)) for row in [(80, 80), (rest, hubs), (30, 0)]]
-    assert hubs_fail_first(rows) == holds
-
-
-def test_the_degree_figure_solves_ridge_regression_on_the_lazy_walk():
-    data = load("karate")
-    H, train = next(degree_lazy_walk.walked(data)), data.splits[0].train
-    expected = analysis.lazy_walk(sp.csr_array(data.features).toarray(), data.adjacency, 2)[-1]
-    np.testing.assert_allclose(H, expected, atol=1e-6)
-    Y, inputs = np.eye(2)[data.labels], np.column_stack([H, np.ones(34)])
-    penalty = degree_lazy_walk.PENALTIES[3] * np.diag([1] * 34 + [0])  # none on the bias
-    W = np.linalg.solve(inputs[train].T @ inputs[train] + penalty, inputs[train].T @ Y[train])
-    np.testing.assert_allclose(degree_lazy_walk.ridge_scores(H, Y, train)[3], inputs @ W, atol=1e-9)
-
-
-def test_the_gallery_shows_every_figure_and_links_every_panel():
+def test_the_gallery_shows_every_figure():
     docs = Path(__file__).parents[3] / "docs"
-    linked = set(re.findall(r"\]\((figures/.*?)\)", (docs / "gallery.md").read_text("utf-8")))
-    panels = {f"figures/panels/{path.name}" for path in (docs / "figures" / "panels").iterdir()}
-    assert linked == {f"figures/{name}.png" for name in [*FIGURES, "demo"]} | panels
+    linked = set(re.findall(r"\]\(figures/(.*?)\.png\)", (docs / "gallery.md").read_text("utf-8")))
+    assert linked == {*FIGURES, "demo"} - {"degree"}  # which is with the reproduction
+    assert "(figures/degree.png)" in (docs / "reproduction.md").read_text("utf-8")
 
 
 def test_a_part_says_what_it_left_out(awkward):

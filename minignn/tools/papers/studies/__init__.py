@@ -3,7 +3,6 @@
 from minignn.tools.papers.studies import (
     ablation,
     controls,
-    degree,
     depth,
     full_supervised,
     ppi,
@@ -18,7 +17,6 @@ STUDIES = {
     "depth": depth.STUDY,
     "full-supervised": full_supervised.STUDY,
     "ppi": ppi.STUDY,
-    "degree": degree.STUDY,
     "ablation": ablation.STUDY,
     "roptv-depth": roptv_depth.STUDY,
     "roptv-madgap": roptv_madgap.STUDY,

@@ -2,7 +2,6 @@
 
 from minignn import analysis
 from minignn.datasets import Dataset
-from minignn.experiments.hubs import accuracy_in_bins
 from minignn.tools.papers.studies.study import Quantity
 from minignn.training import Run, node_outputs
 
@@ -12,13 +11,6 @@ def smoothness(run: Run, data: Dataset) -> dict[str, float]:
     logits = node_outputs(run.model, run.params, data)
     gap = analysis.madgap(logits, data.adjacency)
     return {"qms": float(analysis.qms(logits)), "madgap": float(gap)}
-
-
-def by_degree(run: Run, data: Dataset) -> list[tuple[int, int, float]]:
-    """(2^i, nodes, accuracy) for each bin of degrees [2^i, 2^(i+1)), outside the training set."""
-    logits = node_outputs(run.model, run.params, data)
-    shares = accuracy_in_bins(logits, data, data.splits[run.split].train)
-    return [(each.low, each.nodes, share) for each, share in shares.items()]
 
 
 QMS = Quantity("QMS", lambda r: r["measures"]["smoothness"]["qms"], 3, smoothness, (0, 1))

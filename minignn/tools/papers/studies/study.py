@@ -22,8 +22,6 @@ class Quantity(NamedTuple):
     digits: int = 1
     measure: Measure | None = None
     limits: tuple[float, float] = (0, 100)  # the least and the most that it can be
-    # If only a run can tell what the table's columns are: each column's own quantity.
-    columns: "Callable[[Record], dict[Any, Quantity]] | None" = None
 
 
 TEST = Quantity("test accuracy (%)", lambda record: 100 * record["test_score"])

@@ -4,6 +4,7 @@ import pickle
 import pkgutil
 from collections import Counter
 from importlib import import_module
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -228,7 +229,7 @@ RULES = [
 @every_row
 def test_each_rule_on_one_example(row):
     """Each row tries one choice of type or form, and different rows try different ones."""
-    number = ROWS.index(row)
+    number = crc32(row.name.encode())  # so that a new row changes no other's example
 
     def choose(options):
         return options and [options[number % len(options)]]
@@ -236,6 +237,14 @@ def test_each_rule_on_one_example(row):
     trial = Trial(row, seed=number, n=5, d=2)
     for rule in RULES:
         rule(trial, choose)
+
+
+@pytest.mark.parametrize(
+    "name", ["soft_threshold", "mixed_order", "chebyshev", "pagerank", "LISTA", "normalise_edges"]
+)
+def test_every_type_of_integer(name):
+    (row,) = [row for row in ROWS if row.name == name]
+    integers_and_booleans_give_what_floats_give(Trial(row, seed=0, n=5, d=2), list)
 
 
 @pytest.mark.slow

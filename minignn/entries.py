@@ -5,7 +5,7 @@ never change it. Sparse matrices are in SciPy's CSR form, which stores only the 
 row after row: `data` holds their values, `indices` their columns, and `indptr` where rows start.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -206,10 +206,10 @@ def assembled(
     The caller must know that the parts fit, and that the two arrays of indices have one type.
     """
     A: Any = object.__new__(cls)
-    vars(A).update(_other_attributes(shape, cls), data=data, indices=indices, indptr=indptr)
+    vars(A).update(_other_attributes(cls), _shape=shape, data=data, indices=indices, indptr=indptr)
     return A
 
 
-@lru_cache(maxsize=256)
-def _other_attributes(shape: tuple[int, int], cls: type) -> dict[str, Any]:
-    return vars(cls(shape)) | {"indptr": None}
+@cache
+def _other_attributes(cls: type) -> dict[str, Any]:
+    return vars(cls((1, 1)))

@@ -113,7 +113,9 @@ def third(iterates):
 
 
 def start(model, X, dtype=np.float64):
-    return model.init(np.shape(X)[-1], 2, np.random.default_rng(0), dtype)
+    """With no bias of 0, or whole numbers that cancel would leave a ReLU's slope to rounding."""
+    params = model.init(np.shape(X)[-1], 2, np.random.default_rng(0), dtype)
+    return {name: W + 0.0123 for name, W in params.items()}
 
 
 def on_data(function):

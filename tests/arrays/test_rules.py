@@ -277,7 +277,8 @@ def names_with_no_row():
         value
         for module in modules
         for name, value in vars(module).items()
-        if callable(value) and value.__module__ == module.__name__ and name[0] != "_"
+        if callable(value) and name[0] != "_"
+        if getattr(value, "__module__", None) == module.__name__
     }
     untried = Counter(value.__name__ for value in public - {row.function for row in ROWS})
     return set(untried - Counter(f"{TAKE_NO_ARRAY} {INNER_STEPS} {BASES_AND_RESULTS}".split()))

@@ -181,6 +181,7 @@ assert 0 < lucky < 38 and gains.max() > 5
 # | learning rate | a usual rate helps |
 # | too much regularisation | less weight decay or less dropout helps |
 # | too few epochs | more epochs help |
+# | unusual setting | putting any other setting back to its default helps |
 # | over-smoothing | fewer layers help, and depth is harmless without edges |
 # | vanishing signal or gradient | fewer layers help, and depth does harm without edges too |
 # | rank collapse | the same, but the rows line up and do not shrink |

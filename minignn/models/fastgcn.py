@@ -18,6 +18,8 @@ def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[S
     require_generator(rng)
     P = as_sparse(P)
     q = np.bincount(P.indices, weights=P.data**2, minlength=P.shape[1])
+    if not q.any():  # P is all zeros, so any columns will do
+        q += 1
     q = q / q.sum()  # q_j ∝ ‖P[:, j]‖²
     draws = np.bincount(rng.choice(len(q), samples, p=q), minlength=len(q))
     columns = np.flatnonzero(draws)

@@ -13,7 +13,7 @@ from minignn.analysis import eigensolver, spectral
 from minignn.datasets import generators
 from minignn.errors import Diverged, ShapeError
 from minignn.gradcheck.strategies import graphs, seeds
-from minignn.models import gat, ista, ppnp, sage
+from minignn.models import fastgcn, gat, ista, ppnp, sage
 from minignn.models.shared.rows import as_distinct_rows
 
 P = graph.propagation_matrix(generators.path(3))
@@ -65,6 +65,11 @@ def test_a_stored_zero_is_neither_attended_to_nor_sampled(rng):
     M.setdiag(0)
     assert gat.attention(H, [[0, 0]], P=M)[0].ravel().tolist() == [2, 2.5, 2]
     assert sage.sample_neighbours(M, 1, rng).sum(axis=1) == pytest.approx([1, 1, 1])
+
+
+def test_a_sample_of_a_matrix_of_zeros_is_zeros(rng):
+    P_sample, columns = fastgcn.sample_columns(np.zeros((2, 3)), 2, rng)
+    assert (P_sample @ H[columns]).tolist() == [[0], [0]]
 
 
 def loss(labels, nodes):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.stats import norm
 
 from minignn import InputError
 from minignn.datasets import generators
@@ -82,7 +83,12 @@ def test_each_degrees_prediction_meets_its_simulation():
     assert [each.nodes for each in groups[:2]] == [sum(degrees == 1), sum(degrees // 2 == 1)]
     for each in groups:
         np.testing.assert_allclose(each.simulated[:4], each.predicted[:4], atol=5)
-    assert groups[-1].predicted[1] > groups[0].predicted[1] + 5
+
+    # With two classes, one step is right with the chance Φ(lead / noise × the ratio with no step).
+    P, sign = propagation_matrix(data.adjacency).toarray(), 1 - 2 * data.labels
+    ratios = sign * (P @ sign) / np.linalg.norm(P, axis=1) * norm.ppf(groups[0].predicted[0] / 100)
+    for each, nodes in zip(groups, (degrees == 1, degrees // 2 == 1), strict=False):
+        assert each.predicted[1] == pytest.approx(100 * norm.cdf(ratios[nodes]).mean(), abs=1e-3)
 
 
 @pytest.mark.slow

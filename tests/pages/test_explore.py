@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from minignn import InputError, explore, fit
+from minignn import InputError, analysis, explore, fit
 from minignn.datasets import Dataset, Split, generators, load
 from minignn.models import APPNP, GAT, GCN, GCNII, MODELS, SGC
 from minignn.tools.cli import main
@@ -17,7 +17,7 @@ from minignn.tools.explore import DEPTHS, Exploration
 from minignn.tools.explore.graphs import MAX_NODES, built_in_graphs, users_graph
 from minignn.tools.explore.ista_panel import ACTIVATIONS, SETTINGS, ista_panel
 from minignn.tools.explore.measuring import Probe, directions, snapshot, untrained
-from minignn.tools.explore.menu import built_in_models, menu_with
+from minignn.tools.explore.menu import ABOUT, built_in_models, menu_with
 from minignn.tools.explore.questions import QUESTIONS, Results, questions
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -203,7 +203,42 @@ def test_gcnii_learns_a_graph_whose_features_are_small():
 
 def test_a_split_with_no_test_nodes_is_drawn_again(data):
     only_train = replace(data, splits=[Split(np.arange(30), [], [])])
-    assert users_graph(only_train).data.splits[0].test.size == 6
+    assert users_graph(only_train).data.splits[0].test.size == 12
+
+
+def test_a_graph_of_many_components_keeps_whole_ones_and_is_trained():
+    graph = users_graph(generators.transfer(5, copies=60))
+    assert [len(one) for one in analysis.components(graph.data.adjacency)] == [6] * 50
+    assert "300 of its 360 nodes" in graph.about and graph.data.splits[0].test.size >= 18
+    assert fit(SGC(layers=8), graph.data).test_score == 1
+
+
+def test_the_components_that_are_kept_have_labels_and_every_class():
+    paths = generators.transfer(5, copies=600)
+    labels = np.full(paths.n_nodes, -1)
+    labels[1800::6] = np.arange(300) // 100  # none in the first half, then one class after another
+    kept = users_graph(replace(paths, labels=labels, splits=())).data
+    assert kept.labelled.sum() >= 49 and set(kept.labels) == {-1, 0, 1, 2}
+
+
+def test_a_small_graph_in_pieces_is_kept_whole():
+    paths = generators.transfer(2, copies=30)
+    kept = users_graph(paths).data
+    assert (kept.n_nodes, kept.name) == (90, paths.name)
+    assert kept.splits[0].test.tolist() == paths.splits[0].test.tolist()
+
+
+def test_every_built_in_graph_has_enough_test_nodes():
+    sizes = {graph.data.name: graph.data.splits[0].test.size for graph in built_in_graphs()}
+    assert min(sizes.values()) >= 18 and sizes["long paths"] == 30
+
+
+@pytest.mark.parametrize("item", list(built_in_models()), ids=lambda item: item.name)
+def test_the_symbols_of_an_equation_are_defined_beside_it(item):
+    """H is defined above both models, and a variant of the GCN leaves the GCN's symbols to it."""
+    words = ABOUT[item.name] + (ABOUT["GCN"] if "GCN" in item.name else "")
+    symbol = r"H₀|[αβλσ]|\b[PWIbl]\b"
+    assert set(re.findall(symbol, item.equation)) <= set(re.findall(symbol, words))
 
 
 @pytest.mark.parametrize(
@@ -273,6 +308,7 @@ def assert_shows(tab, side, snapshot):
     assert np.corrcoef(shown_gradient(tab, side), np.log(snapshot["gradient"]))[0, 1] < -0.9999
 
 
+@pytest.mark.slow
 def test_each_control_shows_the_numbers_that_it_names(visit, page):
     tab = visit(page)
     assert_shows(tab, 1, snapshots(page, "GCNII", 32)[1])
@@ -311,6 +347,7 @@ def test_each_control_shows_the_numbers_that_it_names(visit, page):
         snapped = (np.array(signals[1]) != 0) & (np.array(signals[-1]) == 0)
         assert each.locator("#ista-threshold .zero").count() == descent["zeros"][2]
         assert each.locator("#ista-threshold .snapped").count() == snapped.sum() > 0
+        assert f"including {snapped.sum()} that were not before" in each.inner_text("#agreement")
 
 
 @pytest.mark.slow
@@ -320,6 +357,10 @@ def test_the_page_fits_the_screen_and_explains_itself(visit, page, screen):
     for slider in ("#depth", "#ista-layer"):
         assert tab.locator(slider).bounding_box()["width"] > 120
     assert {"P", "H₀", "σ", "QMS"} <= set(tab.locator("#symbols dt").all_inner_texts())
+    assert "graph convolutional network" in tab.inner_text("#about-0")
+    assert "for GCNII, W = 0" in tab.inner_text("figure:has(#filter)")
+    assert f"of {page.numbers['graphs'][0]['sizes'][0][1]} test nodes" in tab.inner_text("#score-0")
+    assert tab.locator("#signal-0").bounding_box()["width"] > 200
     keys = tab.locator(".charts .key").all_inner_texts()
     assert [key.split()[:2] for key in keys] == [["GCN", "GCNII"]] * 4
     colours = tab.eval_on_selector_all("#signal-0 .node", "n => n.map(c => c.style.fill)")
@@ -366,6 +407,7 @@ def test_the_main_path_in_firefox(visit_in_firefox, page):
     assert tab.inner_text("#agreement").startswith("Layer 2 ") and "layer=2" in tab.url
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_the_page_fits_a_notebook(visit, page):
     tab = visit(page, width=800, link="#depth=7&graph=<img>")
     assert tab.inner_text("#layers") == "32 layers" and tab.locator("img").count() == 0

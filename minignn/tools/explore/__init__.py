@@ -23,7 +23,7 @@ from minignn.models import Model
 from minignn.tools.explore.graphs import built_in_graphs, users_graph
 from minignn.tools.explore.ista_panel import ACTIVATIONS, SETTINGS, ista_panel
 from minignn.tools.explore.measuring import Probe, before_and_after, untrained
-from minignn.tools.explore.menu import ALPHAS, LAMBDAS, MenuItem, built_in_models, menu_with
+from minignn.tools.explore.menu import ABOUT, ALPHAS, LAMBDAS, MenuItem, built_in_models, menu_with
 from minignn.tools.explore.questions import questions
 from minignn.tools.pages.rendering import Page, render, rounded
 
@@ -117,20 +117,18 @@ def _measure(cases: list[tuple[Probe, Any]], workers: int | None) -> list[Any]:
 def _describe_model(choice: MenuItem) -> dict[str, Any]:
     model, response = choice.model, choice.linear_filter
     settings = [f"{f.name}={getattr(model, f.name)!r}" for f in fields(model)]
+    curves = [response(EIGENVALUES, K) for K in DEPTHS] if response else []
     return {
         "name": choice.name,
+        "about": "" if choice.is_users else ABOUT[choice.name],
         "equations": [choice.caption(K) for K in DEPTHS],
         "layers": [choice.at_depth(K).layers for K in DEPTHS],
         "alpha": choice.alpha,
         "lam": choice.lam,
         "settings": ", ".join(s for s in settings if not s.startswith("layers=")),
         "unconfirmed": choice.is_users and not check_model(choice.at_depth(3)).ok,
-        "filters": response and [_filter_curve(response(EIGENVALUES, K)) for K in DEPTHS],
+        "filters": [(100 * abs(rescaled(curve))).round(1) for curve in curves] or None,
     }
-
-
-def _filter_curve(response: Any) -> Any:
-    return (100 * np.abs(rescaled(response))).round(1)
 
 
 def _describe_graph(probe: Probe) -> dict[str, Any]:

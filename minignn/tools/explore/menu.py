@@ -19,6 +19,19 @@ SMALL: dict[str, Any] = {"hidden": 16, "dropout": 0.0, "weight_decay": 5e-4, "lr
 # Models with an initial residual train as well in half the epochs at thrice the rate. GCNs do not.
 EPOCHS = 50
 QUICK: dict[str, Any] = SMALL | {"lr": 0.03, "epochs": EPOCHS // 2}
+# What each built-in model's name stands for, and the symbols in its equation.
+ABOUT = {
+    "GCN": "A graph convolutional network. Each layer mixes neighbours' rows (P), multiplies by "
+    "weights that start at random (W), and sets negative numbers to 0 (σ).",
+    "GCN, identity start": "The same GCN, but each square W starts near the identity matrix, I.",
+    "GCNII": "A GCN whose layer l adds back a share α of the first embeddings, H₀, and mixes a "
+    "share β of W with the identity matrix, I. A larger λ gives W more say.",
+    "APPNP": "Approximate personalised propagation of neural predictions. It scores each node "
+    "alone (H₀), and then only mixes neighbours' rows (P), adding back a share α of H₀.",
+    "SGC": "Simple graph convolution. After one matrix of weights, its layers only mix "
+    "neighbours' rows (P).",
+    "MLP": "A multilayer perceptron: weights (W), a bias (b) and ReLU (σ). It ignores the edges.",
+}
 
 
 class MenuItem(NamedTuple):
@@ -57,17 +70,14 @@ def built_in_models() -> Iterator[MenuItem]:
     yield PLAIN_GCN
     for alpha, lam in product(ALPHAS, LAMBDAS):
         yield _gcnii(alpha, lam)
-    yield PLAIN_GCN._replace(
-        name="GCN, identity start",
-        equation="H ← σ(P H W), where each square W starts near I",
-        model=replace(PLAIN_GCN.model, start="identity"),
-    )
+    identity = replace(PLAIN_GCN.model, start="identity")
+    yield PLAIN_GCN._replace(name="GCN, identity start", model=identity)
     for alpha in ALPHAS:
         appnp, response = APPNP(alpha=alpha, **QUICK), partial(analysis.appnp_filter, alpha=alpha)
         yield MenuItem("APPNP", "H ← (1 − α) P H + α H₀", appnp, response, alpha)
     sgc, mlp = SGC(epochs=EPOCHS), MLP(epochs=EPOCHS, **SMALL)
-    yield MenuItem("SGC", "H ← P H: smoothing, with no stack of weights", sgc, analysis.gcn_filter)
-    yield MenuItem("MLP", "H ← σ(H W + b): a stack of weights, with no graph", mlp)
+    yield MenuItem("SGC", "H ← P H", sgc, analysis.gcn_filter)
+    yield MenuItem("MLP", "H ← σ(H W + b)", mlp)
 
 
 def menu_with(models: list[Any]) -> list[MenuItem]:

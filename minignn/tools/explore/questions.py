@@ -27,14 +27,7 @@ class Results:
     numbers: dict[str, Any]
 
     def snapshot(
-        self,
-        graph: str,
-        model: str,
-        depth: int,
-        alpha: float = 0.1,
-        lam: float = 0.5,
-        *,
-        trained: bool = True,
+        self, graph: str, model: str, depth: int, alpha: float = 0.1, *, trained: bool = True
     ) -> Snapshot:
         graphs = [one["name"] for one in self.numbers["graphs"]]
         (by_depth,) = (
@@ -42,7 +35,7 @@ class Results:
             for one, results in zip(
                 self.numbers["models"], self.numbers["results"][graphs.index(graph)], strict=True
             )
-            if one["name"] == model and one["alpha"] in (None, alpha) and one["lam"] in (None, lam)
+            if one["name"] == model and one["alpha"] in (None, alpha) and one["lam"] in (None, 0.5)
         )
         snapshot = by_depth[self.numbers["depths"].index(depth)][trained]
         if snapshot is None:
@@ -60,9 +53,10 @@ def over_smoothing(results: Results) -> Question:
     kept = results.accuracy(graph, "APPNP", 64)
     return Question(
         "What is over-smoothing?",
-        "Press Play. Each of SGC's layers averages over neighbours, so its embeddings run "
-        f"together: from 2 layers to 64, QMS falls from {before} to {after}, and accuracy from "
-        f"{shallow}% to {deep}%. APPNP adds H₀ back at every step, and has {kept}% at 64 layers.",
+        "Press Play. Each of SGC's layers mixes a node with its neighbours, so the embeddings run "
+        f"together. From 2 layers to 64, QMS (half their mean distance) falls from {before} to "
+        f"{after}, and accuracy from {shallow}% to {deep}%. APPNP adds its first embeddings "
+        f"back at every layer, and has {kept}% at 64 layers.",
         after < before / 5 and min(shallow, kept) > deep + CLEAR,
         {"graph": graph, "first": "SGC", "second": "APPNP", "depth": 64},
     )
@@ -74,10 +68,10 @@ def bad_start(results: Results) -> Question:
     faint, strong = (results.snapshot(graph, m, 64, trained=False)["gradient"][0] for m in models)
     return Question(
         "Smoothing, or a bad start?",
-        "These two have the same layers on the same graph, and differ only in their first "
+        "These two have the same layers on the same graph, and differ only in their starting "
         f"weights. At 64 layers they score {random}% and {identity}%, so here the start is at "
-        "fault. Look at the gradients before training: from the usual start, less than a "
-        "thousandth as much reaches layer 1.",
+        "fault. Look at the gradients before training: from random weights, less than a "
+        "thousandth as much reaches layer 1 as from weights near the identity.",
         identity > random + CLEAR and faint < strong / 1000,
         {"graph": graph, "first": models[0], "second": models[1], "depth": 64},
         ("depth", "stage"),
@@ -90,10 +84,10 @@ def alpha_keeps_it_local(results: Results) -> Question:
     rough = [int(snapshot["gains"][-1]) for snapshot in snapshots]
     return Question(
         "What does α do?",
-        "Change α, the share of H₀ that each GCNII layer adds back. A larger α keeps a signal "
-        "near its source. At 64 layers, with α = 0, 0.1 and 0.5, the nodes that get a tenth of the "
-        "strongest signal number {}, {} and {}. The roughest frequency passes at {}%, {}% and "
-        "{}%.".format(*reached, *rough),
+        "Change α, the share of its first embeddings that each GCNII layer adds back. A larger α "
+        "keeps a signal near its source. At 64 layers, with α = 0, 0.1 and 0.5, there are {}, {} "
+        "and {} nodes with at least a tenth of the strongest signal. The highest frequency, in "
+        "which neighbours differ most, passes at {}%, {}% and {}%.".format(*reached, *rough),
         reached[0] > reached[1] > reached[2] and rough[0] < rough[1] < rough[2],
         {"graph": "grid", "first": "SGC", "second": "GCNII", "depth": 64},
         ("depth", "alpha"),
@@ -108,7 +102,7 @@ def graph_hurts(results: Results) -> Question:
         "When does the graph hurt?",
         "Here most of a node's neighbours are of another class. At 2 layers the GCN scores "
         f"{gcn}%, and the MLP, which ignores the edges, {mlp}%. On the homophilous blocks, which "
-        f"have the same features, the same GCN scores {control}%.",
+        f"have the same features but edges mostly within a class, the same GCN scores {control}%.",
         mlp > gcn + CLEAR and control > mlp,
         {"graph": graph, "first": "GCN", "second": "MLP", "depth": 2},
     )

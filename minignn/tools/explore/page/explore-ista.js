@@ -52,12 +52,12 @@ function showIsta(graph, { activation, layer, node }) {
   byId("ista-node").value = node;
   byId("layer-number").textContent = `layer ${layer}`;
   byId("sigma").textContent = `H ← ${formula}`;
-  byId("problem").textContent = `With this σ the layers solve ${problem}, and θ = ${theta}. ` +
+  byId("problem").textContent = `With this σ the layers approach the solution of ${problem}, and θ = ${theta}. ` +
     `They start from H₀${non_negative ? ", with its negative entries set to 0" : ""}.`;
   const gap = differences[layer - 1], number = (value) => value.toFixed(4).replace("-", "−");
   byId("agreement").textContent =
     `Layer ${layer} takes the energy from ${number(energies[layer - 1])} to ${number(energies[layer])}; ` +
     `the minimum is ${number(least)}. Entries that are exactly 0: ${zeros[layer]} of ${after.length}, ` +
-    `of which this layer set ${snapped.filter(Boolean).length}. ISTA itself, given only B and y, ` +
+    `including ${snapped.filter(Boolean).length} that were not before. ISTA itself, run on B and y, ` +
     `has the same numbers at step ${layer}${gap ? `, to within ${gap.toExponential(0)}` : ""}.`;
 }

@@ -69,7 +69,7 @@ function buildPictures(graph) {
     const light = (isOn) => () => marks.forEach((mark) => mark.classList.toggle("lit", isOn));
     marks.forEach((mark) => Object.assign(mark, { onpointerenter: light(true), onpointerleave: light(false) }));
   });
-  const alike = !Number.isFinite(graph.homophily) ? "" : ` ${graph.homophily}% of edges join a class to itself.`;
+  const alike = !Number.isFinite(graph.homophily) ? "" : ` ${graph.homophily}% of edges join two nodes of one class.`;
   byId("about").textContent = graph.about + alike;
   const present = graph.classes.map((_, label) => label).filter((label) => graph.labels.includes(label));
   byId("classes").replaceChildren(html("span", {},
@@ -77,7 +77,6 @@ function buildPictures(graph) {
       html("span", {}, html("span", { class: "swatch", style: `background: ${classColour(label)}` }), `class ${graph.classes[label]}`)),
     present.length > CLASS_COLOURS.length && html("span", {}, `and ${present.length - CLASS_COLOURS.length} more, in the same colours`),
     graph.labels.includes(-1) && html("span", {}, html("span", { class: "swatch", style: `background: ${classColour(-1)}` }), "no label")));
-  if (graph.trains) byId("split").textContent = `This graph has ${graph.sizes[0][0]} training and ${graph.sizes[0][1]} test nodes.`;
   pictures = { graph, radius, sides };
   buildIsta(graph);
 }
@@ -99,11 +98,12 @@ function showModel(side) {
   byId(`warning-${side}`).hidden = !warnings.length;
   byId(`warning-${side}`).classList.toggle("bad", model.unconfirmed);
   byId(`equation-${side}`).textContent = model.equations[DATA.depths.indexOf(state.depth)];
+  byId(`about-${side}`).textContent = model.about;
   byId(`settings-${side}`).textContent = `${model.name}: ${model.settings}`;
   byId(`pictures-${side}`).style.visibility = snapshot ? "" : "hidden";
   const { train, test } = snapshot?.scores ?? {};
   byId(`score-${side}`).replaceChildren(...(test === undefined ? [] :
-    [html("b", {}, `${test}%`), ` right on test nodes, ${train}% on training`]));
+    [html("b", {}, `${test}%`), ` of ${graph.sizes[0][1]} test nodes right; ${train}% of ${graph.sizes[0][0]} in training`]));
   if (!snapshot) return;
 
   const { halos, points, spread } = pictures.sides[side];
@@ -134,7 +134,7 @@ function showCharts() {
     { xs: depths, ys: snapshotsOn(side).map((snapshot) => snapshot?.scores.test), kind: "marked" },
   ]), state.depth);
 
-  const frequencyAxis = linearAxis("eigenvalue of L, from smooth to rough", Math.max(...graph.eigenvalues) + 0.02, 0.5);
+  const frequencyAxis = linearAxis("frequency (eigenvalue of L = I − P)", Math.max(...graph.eigenvalues) + 0.02, 0.5);
   drawChart(byId("filter"), frequencyAxis, linearAxis("", 100, 25, "%"), curves((side, snapshot) => [
     { xs: DATA.eigenvalues, ys: modelOn(side).filters?.[depthIndex] ?? [], kind: "line" },
     { xs: graph.eigenvalues, ys: snapshot?.gains ?? [], kind: "dots" },

@@ -61,6 +61,31 @@ def test_a_model_from_the_users_file(tmp_path, capsys, monkeypatch):
     assert result["command"] == "minignn explain --model uphill.py:Uphill"
 
 
+@pytest.mark.slow
+def test_the_command_puts_back_a_setting_of_your_own(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("own.py").write_text(
+        "from dataclasses import dataclass\n"
+        "from minignn.models import SGC\n"
+        "@dataclass(frozen=True, kw_only=True)\n"
+        "class Own(SGC):\n"
+        "    hops: int = 2\n"
+        "    def forward(self, *args, **options):\n"
+        "        return SGC(layers=self.hops).forward(*args, **options)\n"
+    )
+    model = ["--model", "own.py:Own", "--set", "hops=150", "--epochs", "20"]
+    assert main(["diagnose", "karate", *model, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["causes"], result["cure"]) == (["unusual setting"], "the usual hops")
+    assert "hops=2" in shlex.split(result["command"])
+
+
+def test_a_folder_is_no_place_for_the_page(tmp_path, capsys):
+    (tmp_path / "report.html").mkdir()
+    assert main(["diagnose", "karate", "--out", str(tmp_path / "report.html")]) == 2
+    assert "report.html is not a file" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("options", [["--seed", "-1"], ["--layers", "0"], ["--jobs", "0"]])
 def test_a_mistake_gets_one_line_and_no_file(options, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)

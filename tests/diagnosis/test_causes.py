@@ -67,6 +67,7 @@ PLANTED = {
     "learning rate": (GCN(lr=1e-6), BLOCKS),
     "too much regularisation": (GCN(weight_decay=1e3), BLOCKS),
     "too few epochs": (GCN(epochs=1), BLOCKS),
+    "unusual setting": (GCN(hidden=1), BLOCKS),
     "over-smoothing": (SGC(layers=30), BLOCKS),
     "vanishing signal or gradient": (SmallStart(layers=8, epochs=30), BLOCKS),
     "rank collapse": (RankOne(layers=5, epochs=30), BLOCKS),
@@ -126,6 +127,7 @@ def test_a_class_out_of_reach_gets_a_depth_that_works(model):
     diagnosis = diagnose(model, FAR)
     assert diagnosis.causes == ["too little reach"]
     assert minignn.fit(replace(model, **diagnosis.cure.settings), FAR).test_score == 1
+    assert ("identity start" in diagnosis.cure.name) == isinstance(model, GCN)
 
 
 @slow

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import minignn
-from minignn.datasets import Dataset, Split, generators
+from minignn.datasets import Dataset, Split, generators, load
 from minignn.engine import propagate
 from minignn.graph import propagation_matrix
 from minignn.models import GCN, SGC, ignore
@@ -121,6 +122,16 @@ def test_a_backward_pass_that_raises_or_draws_anew_is_a_wrong_gradient():
 
     for model in (Raises(), DrawsAnew()):
         assert minignn.diagnose(model, BLOCKS).causes == ["wrong gradient"]
+
+
+@pytest.mark.slow
+def test_a_transpose_that_is_forgotten_only_for_sparse_features_is_wrong_on_cora():
+    class Forgets(Plain):
+        def forward(self, params, X, P, rng=None, *, watch=ignore):
+            back = P if sp.issparse(X) else P.T
+            return P @ (X @ params["W"]), lambda dlogits: {"W": X.T @ (back @ dlogits)}
+
+    assert minignn.diagnose(Forgets(), load("cora")).causes == ["wrong gradient"]
 
 
 def test_a_forward_pass_that_needs_its_own_graph_is_no_wrong_gradient():

@@ -69,14 +69,14 @@ def test_a_notebook_shows_the_page(diagnosis, visit, tmp_path):
     ids=["rank", "vanishing", "smoothing", "graph"],
 )
 def test_each_number_in_the_finding_is_in_a_chart_or_a_table(model, data, visit, monkeypatch):
-    figures, image = [], page._image
-    monkeypatch.setattr(page, "_image", lambda fig: figures.append(fig) or image(fig))
+    axes, image = [], page._image
+    monkeypatch.setattr(page, "_image", lambda ax: axes.append(ax) or image(ax))
     diagnosis = minignn.diagnose(model, data, workers=1)
     tab = visit(diagnosis)
     (reason,) = diagnosis.reasons.values()
 
-    charts = {ax.get_ylabel(): ax for ax in figures[-1].axes}
-    names = [text.get_text() for text in figures[-1].legends[0].texts]
+    charts = {ax.get_ylabel(): ax for ax in axes}
+    names = [text.get_text() for text in axes[-1].figure.legends[0].texts]
     quote = r'In the chart of (.+?), the line "(.+?)" falls from (.+?\d)\.(?!\d)'
     for chart, line, points in re.findall(quote, reason):
         drawn = dict(charts[chart].lines[names.index(line)].get_xydata())
@@ -89,6 +89,41 @@ def test_each_number_in_the_finding_is_in_a_chart_or_a_table(model, data, visit,
     quoted = re.findall(number, re.sub(quote, "", reason))
     assert quoted and set(quoted) <= set(re.findall(number, shown))
     assert "mean of two seeds" in tab.inner_text("#advice")
+
+
+@pytest.mark.slow
+def test_the_charts_can_be_read_on_any_screen(diagnosis, visit, screen):
+    tab = visit(diagnosis, **screen)
+    assert tab.url.startswith("file://")
+    # Text of 11 points, drawn at 150 dots an inch, must stay at least 9 pixels high.
+    scales = tab.eval_on_selector_all("img", "all => all.map(i => i.width / i.naturalWidth)")
+    assert len(scales) == 7 and 11 * 150 / 72 * min(scales) >= 9
+    assert tab.evaluate("document.documentElement.scrollWidth") <= screen["width"]
+
+
+@pytest.mark.slow
+def test_no_key_is_cut_off(diagnosis, monkeypatch):
+    axes, image = [], page._image
+    monkeypatch.setattr(page, "_image", lambda ax: axes.append(ax) or image(ax))
+    diagnosis.html()
+    for ax in axes[-4:]:
+        assert ax.figure.legends[0].get_window_extent().x1 <= ax.figure.bbox.x1
+
+
+def test_losses_that_barely_differ_are_one_flat_line():
+    ax = page._chart()
+    ax.plot([1.09861207] * 5)
+    ax.plot([1.09861219] * 5)
+    page._image(ax)
+    low, high = ax.get_ylim()
+    assert low <= 0 and 1.1 < high < 1.5 and not ax.yaxis.get_offset_text().get_text()
+
+
+@pytest.mark.slow
+def test_a_few_labelled_nodes_are_all_drawn_and_on_top(visit):
+    tab = visit(minignn.diagnose(SGC(layers=100), generators.transfer(19, copies=90), workers=1))
+    names = tab.locator("#cloud circle").all_text_contents()
+    assert ["unlabelled" in name for name in names] == [True] * 1410 + [False] * 90
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200])

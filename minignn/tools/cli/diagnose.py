@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minignn.errors import InputError, require_count, require_suffix
+from minignn.errors import require_count, require_suffix
 from minignn.tools.cli.data_options import (
     add_data_arguments,
     given_data_options,
@@ -44,8 +44,6 @@ def run(args: Namespace) -> None:
 
     # Check the destination now, not after the training.
     require_suffix(args.out, ".html", ".htm")
-    if args.out.is_dir():
-        raise InputError(f"--out must name an .html file, and {args.out} is a folder")
     require_count("seed", args.seed, least=0)
     if args.jobs is not None:
         require_count("jobs", args.jobs)
@@ -76,7 +74,7 @@ def _next_command(args: Namespace, findings: "Findings") -> str:
     from minignn.models import name_of
 
     model, settings, trial = args.model, given_settings(args), findings.recommended
-    if findings.has_wrong_gradient:
+    if findings.has_wrong_gradient or findings.approximation and not findings.cure:
         return command_line("minignn", "explain", model=model, settings=settings)
     if trial is None:
         return ""

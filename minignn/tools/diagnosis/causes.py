@@ -16,6 +16,7 @@ CAUSES = (
     "learning rate",
     "too much regularisation",
     "too few epochs",
+    "unusual setting",
     "over-smoothing",
     "vanishing signal or gradient",
     "rank collapse",
@@ -39,6 +40,9 @@ def name_causes(e: Evidence) -> Reasons:
         return {"wrong gradient": f"{text} {e.gradients.culprit or ''}".rstrip()}
     if e.divergence:
         return {"divergence": f"Training stopped because {e.divergence}."}
+    is_rough = e.approximation and e.gradients is not None and not e.gradients.nearly_right
+    if e.cure is None and is_rough and e.better_reference(e.as_it_is):
+        return {"wrong gradient": "It is only approximate, and no change makes up for that."}
     if e.cure is None:
         return _overfitting(e, "and no model here beats chance by much") if e.is_hopeless else {}
     match e.cure.change.fault:
@@ -54,11 +58,9 @@ def name_causes(e: Evidence) -> Reasons:
 
 def _depth(e: Evidence, cure: Trial) -> Reasons:
     """Depth does harm. If it does little harm without edges, then propagation is to blame."""
-    deep, shallow = e.as_it_is, e.trial(changes.FEWER_LAYERS) or cure
-    deep_alone, shallow_alone = (
-        e.trial(changes.NO_EDGES),
-        e.trial(changes.CONTROL) or e.trial(changes.SHALLOW_MLP),
-    )
+    deep, shallow = e.as_it_is, e.trial(changes.shallower(e.model).name) or cure
+    deep_alone = e.trial(changes.NO_EDGES)
+    shallow_alone = e.trial(changes.control(e.model).name) or e.trial(changes.SHALLOW_MLP)
     if not e.data.adjacency.nnz:
         return _weights(e, deep, shallow)
     if not (deep_alone and shallow_alone):
@@ -108,7 +110,7 @@ def _fall(e: Evidence, trace: Layers, measure: str, high: int, low: int) -> str:
 
 def _graph(e: Evidence, cure: Trial) -> Reasons:
     """Removing the edges helps. That blames the graph only if a shallow model suffers too."""
-    shallow, alone = e.trial(changes.FEWER_LAYERS), e.trial(changes.NO_EDGES)
+    shallow, alone = e.trial(changes.shallower(e.model).name), e.trial(changes.NO_EDGES)
     if shallow is None:  # the model is shallow already, or else its depth cannot be changed
         reference = e.trial(changes.SHALLOW_GCN)
         shallow = reference if reference and reference.beats(e.as_it_is) else e.as_it_is
@@ -119,7 +121,7 @@ def _graph(e: Evidence, cure: Trial) -> Reasons:
             f"No edges ({cure.val_score:.1%}) beat even a shallow model on the graph "
             f"({shallow.val_score:.1%}). The graph's homophily is {e.homophily:.2f}."
         )
-    if cure.name == changes.CONTROL and alone and cure.beats(alone):
+    if cure.settings and alone and cure.beats(alone):
         reasons |= _weights(e, alone, cure)
     if not reasons and e.signals.trained.logits_qms < e.signals.no_edges.logits_qms / 2:
         reasons["over-smoothing"] = f"A shallow model scores {shallow.val_score:.1%}. {_qms(e)}"

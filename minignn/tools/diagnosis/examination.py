@@ -16,6 +16,7 @@ from minignn.tools.diagnosis import changes, trials
 from minignn.tools.diagnosis.causes import name_causes
 from minignn.tools.diagnosis.changes import Change
 from minignn.tools.diagnosis.findings import Findings
+from minignn.tools.diagnosis.gradients import approximation
 from minignn.tools.diagnosis.progress import announcing
 from minignn.tools.diagnosis.trials import LEAST_GAIN, Trial
 from minignn.training import Epoch, fit, node_outputs
@@ -52,6 +53,9 @@ class _Examination:
             e.gradients = check_model(e.model)
         except Exception as error:  # a user's model may suit their own graph alone
             e.untried["the gradient check"] = f"on a small graph, it raised {error!r}"
+        if e.gradients is not None and e.has_wrong_gradient and not e.gradients.fault:
+            with suppress(Exception):  # a backward pass that raises is simply wrong
+                e.approximation = approximation(e.gradients, e.model, e.data)
         if e.has_wrong_gradient:
             return  # no training can be trusted
         self.train_original()
@@ -113,6 +117,7 @@ class _Examination:
         """Train each change. Those that seem to help get a second seed, as does the original."""
         e = self.e
         e.untried |= changes.impossible(e.model, e.data)
+        planned = list({change.name: change for change in planned}.values())  # each once
         planned = [c for c in planned if c.name not in e.untried and self.is_trainable(c)]
         self.announce(f"retraining with {'; '.join(change.name for change in planned)}")
         new = self.train([(change, e.model) for change in planned], e.seed)

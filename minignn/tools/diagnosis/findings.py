@@ -1,6 +1,6 @@
 """The result of a diagnosis, as plain sentences and as JSON."""
 
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +44,8 @@ class Findings(Evidence):
             return "One change helps, but the traces do not show why."
         if self.retrainings:
             return "No cause found: no change helped."
+        if self.approximation:
+            return "The gradient is only approximate, yet no reference model does clearly better."
         return "No finding: the model is not clearly worse than it could be."
 
     @property
@@ -89,7 +91,8 @@ class Findings(Evidence):
         remarks = []
         if (report := self.gradients) is not None and not (report.ok or self.has_wrong_gradient):
             why = f" {report.mistake.hint}" if report.mistake else ""
-            remarks.append(f"The gradient check could not confirm every gradient.{why}")
+            unconfirmed = f"The gradient check could not confirm every gradient.{why}"
+            remarks.append(self.approximation or unconfirmed)
         if self.trials:
             if better := self.cure and self.better_reference(self.cure):
                 scores_more = f"{better.name} scores {better.val_score:.1%}"
@@ -112,14 +115,14 @@ class Findings(Evidence):
     def command(self) -> str:
         """What to run next, as a line of Python; "" if there is nothing."""
         trial, seed = self.recommended, self.seed
-        if self.has_wrong_gradient:
+        if self.has_wrong_gradient or self.approximation and not self.cure:
             return "print(minignn.check_model(model))"
         if trial is None:
             return ""
         before, model, settings = "", "model", trial.change.keywords
         if trial is not self.cure:
             model = f"minignn.models.{type(trial.model).__name__}({settings})"
-        elif settings and is_dataclass(trial.model):
+        elif trial.settings.keys() & getattr(trial.model, "__dataclass_fields__", ()):
             before, model = "import dataclasses; ", f"dataclasses.replace(model, {settings})"
         else:
             before = "".join(f"model.{name} = {x!r}; " for name, x in trial.settings.items())

@@ -20,11 +20,10 @@ from minignn.tools.diagnosis.evidence import Evidence
 from minignn.tools.diagnosis.examination import examine
 from minignn.tools.diagnosis.findings import Findings
 from minignn.tools.diagnosis.signals import CHARTS, Layers
-from minignn.tools.diagnosis.trials import Trial
 from minignn.tools.pages.rendering import Page, render
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
 MAX_FRAMES = 65  # evenly spaced layers stand for a deeper model
 MAX_GAP_EDGES = 250_000
@@ -58,50 +57,41 @@ class Diagnosis(Findings, Page):
             Path(__file__).parent / "page" / "diagnosis.html",
             title=f"Diagnosis of {type(self.model).__name__} on {self.data.name}",
             findings=self,
-            tone="bad" if self.causes else "unsure" if self.retrainings else "good",
-            metric="micro-F1" if self.data.is_multilabel else "accuracy",
-            bars=[self._bar(trial, str(trial.change)) for trial in self.trials],
-            yardsticks=[self._bar(trial, trial.name) for trial in (*self.references, self.chance)],
-            check=repr(self.gradients) if self.has_wrong_gradient else "",
             training=_training(self),
-            layers=_layers(self) if is_trained else "",
-            logits=_logits(self) if is_trained else [],
+            layers=_layers(self) if is_trained else [],
+            traces=_traces(self) if is_trained else [],
+            number=_number,
             data=_embeddings(self) if is_trained else None,
             facts=_facts(self),
             settings={**describe(self.model)["settings"], "seed": self.seed},
         )
 
-    def _bar(self, trial: Trial, name: str) -> dict[str, Any]:
-        bar = {"trial": trial, "name": name, "verdict": self.verdict(trial)}
-        if trial in self.retrainings:  # the score that it had to pass
-            bar["needed"] = min(self.as_it_is.val_score + trial.margin(self.as_it_is), 1)
-        return bar
 
-
-def _training(e: Evidence) -> str:
+def _training(e: Evidence) -> list[str]:
     """The losses, the validation score, and that score by degree."""
     from minignn import plots
 
     if e.run is None:
-        return ""
-    fig, (left, middle, right) = plots.figure(1, 3, panel=(4.2, 2.9))
+        return []
+    loss, by_epoch, by_degree = _chart(), _chart(), _chart()
     train, val, score = np.array(e.run.history).T
-    epochs, losses = np.arange(len(train)) + 1, {"training, with dropout": train, "validation": val}
+    epochs, losses = np.arange(len(train)) + 1, {"training": train, "validation": val}
     is_wide = max(train.max(), val.max()) > 20 * min(train.min(), val.min())
-    plots.lines(epochs, losses, ax=left, xlabel="epoch", ylabel="loss", log_y=is_wide)
+    plots.lines(epochs, losses, ax=loss, xlabel="epoch", ylabel="loss", log_y=is_wide)
     ylabel = "validation score (%)"
-    plots.lines(epochs, {"": 100 * score}, ax=middle, xlabel="epoch", ylabel=ylabel, legend=False)
+    plots.lines(epochs, {"": 100 * score}, ax=by_epoch, xlabel="epoch", ylabel=ylabel, legend=False)
 
     series = {}
     for trial in filter(None, (e.as_it_is, e.cure)):
-        marks = trial.marks.mean(axis=0)
         every_node = np.zeros(e.data.n_nodes)
-        every_node[e.data.splits[0].val] = marks
+        every_node[e.data.splits[0].val] = trial.marks.mean(axis=0)
         bins = analysis.accuracy_by_degree(every_node, e.data.adjacency, e.data.splits[0].val)
         series["the cure" if trial is e.cure else trial.name] = 100 * bins.accuracy
-    plots.degree_bins(bins.low, series, ax=right, ylabel=ylabel)
-    right.set_ylim(-3, 103)
-    return _image(fig)
+    plots.degree_bins(bins.low, series, ax=by_degree, ylabel=ylabel)
+    by_degree.tick_params(axis="x", labelrotation=40)
+    for ax in (by_epoch, by_degree):
+        ax.set_ylim(-3, 103)
+    return [_image(ax) for ax in (loss, by_epoch, by_degree)]
 
 
 def _traces(e: Evidence) -> list[Layers]:
@@ -110,20 +100,20 @@ def _traces(e: Evidence) -> list[Layers]:
     return [signals.trained, *([signals.no_edges] if e.run else []), signals.untrained]
 
 
-def _layers(e: Evidence) -> str:
+def _layers(e: Evidence) -> list[str]:
     """A chart for each measure. The points that the finding quotes are ringed and labelled."""
     from minignn import plots
 
     traces = _traces(e)
     if not traces[0].layers:
-        return ""
-    fig, axes = plots.figure(1, 4, panel=(3.6, 2.7))
-    ax_of = dict(zip(CHARTS, axes, strict=True))
+        return []
+    ax_of = {measure: _chart() for measure in CHARTS}
     for measure, ylabel in CHARTS.items():
         series = {trace.name: getattr(trace, measure) for trace in traces}
         options: dict[str, Any] = {"log_y": ylabel.endswith("norm"), "legend": False}
         ax = ax_of[measure]
         plots.lines(traces[0].layers, series, ax=ax, xlabel="layer", ylabel=ylabel, **options)
+        ax.figure.legend(loc="outside upper left", ncols=2, frameon=False, fontsize=9)
     for measure, layer, value in e.quoted:
         ax = ax_of[measure]
         ax.margins(0.15)
@@ -131,27 +121,25 @@ def _layers(e: Evidence) -> str:
         beside: dict[str, Any] = {"xytext": (0, 11), "textcoords": "offset points", "ha": "center"}
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         ax.annotate(f"{value:.3g}", (layer, value), weight="bold", bbox=backing, **beside)
-    names = [trace.name for trace in traces]
-    fig.legend(
-        axes[0].lines, names, loc="outside upper center", ncols=3, frameon=False, fontsize=12
-    )
-    return _image(fig)
+    return [_image(ax) for ax in ax_of.values()]
 
 
-def _logits(e: Evidence) -> list[tuple[str, str, str]]:
-    """For each trace, its name, and its logits' QMS and spread."""
-    traces = {trace.name: trace for trace in _traces(e)}
-    if e.signals.shallow:
-        traces[f"a shallow model, {e.signals.shallow.name}"] = e.signals.shallow
-    return [
-        (name, _number(trace.logits_qms, ".3f"), _number(trace.spread, ".2g"))
-        for name, trace in traces.items()
-    ]
+def _chart() -> "Axes":
+    """Each chart is an image of its own, so that a phone can show them one below another."""
+    from minignn import plots
+
+    return plots.figure(panel=(3.8, 2.6))[1][0]
 
 
-def _image(fig: "Figure") -> str:
+def _image(ax: "Axes") -> str:
+    """The chart as a PNG. Its axis is widened, so that a line that barely moves looks flat."""
+    low, high = ax.get_ylim()
+    if ax.get_yscale() == "linear":
+        ax.set_ylim(min(low, 0), max(1.05 * high, 1))
+    elif high < 10 * low:
+        ax.set_ylim(low / 3, 3 * high)
     png = io.BytesIO()
-    fig.savefig(png, format="png", dpi=110)
+    ax.figure.savefig(png, format="png", dpi=150)  # type: ignore[union-attr]
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 

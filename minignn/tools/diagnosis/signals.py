@@ -61,8 +61,9 @@ class Signals:
 
     @cached_property
     def nodes(self) -> Indices:
-        """A seeded sample of the nodes, or all of them."""
-        return np.sort(np.random.default_rng(0).permutation(self.data.n_nodes)[:SAMPLE])
+        """A seeded sample of the nodes, which takes those with labels first."""
+        order = np.random.default_rng(0).permutation(self.data.n_nodes)
+        return np.sort(order[np.argsort(~self.data.labelled[order], kind="stable")][:SAMPLE])
 
     @cached_property
     def trained(self) -> Layers:

@@ -10,7 +10,8 @@ from minignn.arrays import Dense, Indices
 from minignn.datasets import Dataset
 from minignn.experiments import Job, sweep
 from minignn.models import Model
-from minignn.tools.diagnosis.changes import Change, Settings
+from minignn.tools.diagnosis.changes import Change
+from minignn.tools.diagnosis.settings import Settings
 from minignn.training import Run, node_outputs
 from minignn.training.scores import score
 

@@ -3,10 +3,11 @@
 const colourOf = (label) => (label < 0 ? "#BBBBBB" : PALETTE[label % PALETTE.length]);
 const classOf = (label) => DATA.classes[label] ?? "unlabelled";
 
+// Labelled nodes are drawn last, so that they lie on top.
 const dots = DATA.labels.map((label, i) =>
   svg("circle", { r: DATA.ids.length < 200 ? 28 : 12, fill: colourOf(label), stroke: colourOf(label) },
     svg("title", {}, `${DATA.ids[i]}: ${classOf(label)}`)));
-byId("cloud").append(...dots);
+byId("cloud").append(...dots.filter((_, i) => DATA.labels[i] < 0), ...dots.filter((_, i) => DATA.labels[i] >= 0));
 
 for (const label of [...new Set(DATA.labels)].sort((a, b) => a - b)) {
   const swatch = html("span", { class: "swatch", style: `background: ${colourOf(label)}` });

@@ -1,4 +1,4 @@
-"""The time and memory of loading 5,000,000 edges, and a table of 30,000 nodes by 300 numbers.
+"""The CPU time and memory of loading 5,000,000 edges, and a table of 30,000 nodes by 300 numbers.
 
 python benchmarks/loading.py [edges | nodes]
 """
@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -24,22 +23,21 @@ CELL_FORMS = {
 TIMED = """
 import sys, time, pandas, minignn.datasets.readers.graph
 edges, nodes = sys.argv[1:]
-start = time.perf_counter()
+start = time.process_time()
 {}
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
 def run(*arguments):
-    """What a Python process prints, its seconds, and its peak memory in bytes."""
-    start = time.perf_counter()
+    """What a Python process prints, its CPU seconds, and its peak memory in bytes."""
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE)
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("the graph did not load")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return printed, time.perf_counter() - start, peak
+    return printed, usage.ru_utime + usage.ru_stime, peak
 
 
 def edges(folder):

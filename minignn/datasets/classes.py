@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from minignn.arrays import Indices
-from minignn.datasets.words import UNKNOWN, fold, quoted
+from minignn.datasets.words import UNKNOWN, fold, quoted, simplify
 from minignn.errors import InputError
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -28,7 +28,7 @@ def read_classes(
     if all(_NUMBER.fullmatch(word) or word == "None" for word in kept):
         name_of = {word: _plain(word) for word in kept if word != "None"}
         names = sorted(set(name_of.values()), key=lambda name: (float(name), name))
-        unclear = "-1" if names == ["-1", "0", "1"] else None
+        unclear = ["-1"] if names == ["-1", "0", "1"] else []
         if names[:1] == ["-1"] and names != ["-1", "1"] and not is_literal:
             names.remove("-1")  # the usual mark of no label, except in a choice of -1 or +1
         doubt = _quantity(list(map(float, names)), sum(counts[word] for word in kept))
@@ -36,12 +36,15 @@ def read_classes(
         spelling = {fold(word): word for word in sorted(kept, key=lambda w: (counts[w], w))}
         name_of = {word: spelling[fold(word)] for word in kept}  # the commoner spelling
         names = sorted(spelling.values())
-        unclear = "NA" if all(re.fullmatch("[A-Z]{2}", name) for name in names) else None
+        # A mark for no label may be a class if it looks like the classes: NA beside EU, - beside +.
+        unclear = ["NA"] if all(re.fullmatch("[A-Z]{2}", name) for name in names) else []
+        if not all(map(simplify, names)):
+            unclear = [mark for mark in UNKNOWN if mark and not simplify(mark)]
         doubt = _tags(names)
     for word in counts:
-        if _plain(word) == unclear and word.casefold() not in named and not is_literal:
+        if _plain(word) in unclear and word.casefold() not in named and not is_literal:
             problem = f"{word!r} could be a class or a missing label"
-            remedy = f"pass --unlabelled none if it is a class, or else --unlabelled={unclear}"
+            remedy = f"pass --unlabelled none if it is a class, or else --unlabelled={_plain(word)}"
             raise error(words.index(word), f"{problem}; {remedy}")
     if not doubt and len(names) > max(len(words) / 2, 20):
         doubt = f"has {len(names):,} values for {len(words):,} nodes; choose another column"

@@ -50,7 +50,7 @@ def test_a_small_file_gives_its_counts(name, nodes, edges, weights):
         ("edge_index_rows.csv", "a matrix that is not square"),
         ("bip.sif", "triples"),
         ("cyto.csv", "not two columns of ids"),
-        ("ragged.txt", "an adjacency list"),
+        ("ragged.txt", "2 cells where 4 were expected"),
         ("user_item.csv", "user 1 and item 1 could be two nodes or one.*--bipartite"),
         ("konect.dynamic", "adds and removes edges"),
     ],

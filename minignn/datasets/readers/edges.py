@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minignn.arrays import Dense, Indices
-from minignn.datasets.readers.files import ADJACENCY_LIST, read_table
+from minignn.datasets.readers.files import read_table
 from minignn.datasets.readers.layout import Role
 from minignn.datasets.readers.table import Table, counts_rows, first
 from minignn.datasets.recipe import Choices, Column
@@ -86,7 +86,7 @@ def list_edges(table: Table, choices: Choices) -> Edges:
     table.note_skips(ids)
     if not choices.ends and (doubt := _doubt_about_ends(edges, choices.weights)):
         remedy = "if each row is an edge, name its ends with --source and --target"
-        remedy += "" if table.names else f", or {ADJACENCY_LIST}"
+        remedy += "" if table.names else ", or if it is an adjacency list, end its name in .adjlist"
         raise InputError(f"{table.source} seems to {doubt}, not two columns of ids; {remedy}")
     _require_sensible_ids(edges)
     if _is_konect(table, r"\w+\s+dynamic"):

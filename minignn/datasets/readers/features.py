@@ -137,15 +137,13 @@ def _why_not(values: Dense | pd.Categorical, ids: Dense, labels: Indices) -> str
         return "empty"
     elif np.ptp(values) >= 9 and (counts_rows(np.sort(values)) or np.array_equal(values, ids)):
         return "ids or bookkeeping"
-    is_seen = (labels >= 0) & ~np.isnan(values)
-    classes, seen = labels[is_seen], values[is_seen]
-    of_class = np.zeros(classes.max(initial=0) + 1)
-    of_class[classes] = seen
-    if (of_class[classes] != seen).any():
+    seen = np.flatnonzero((labels >= 0) & ~np.isnan(values))
+    value_of: dict[int, float] = {}
+    if any(value_of.setdefault(labels[i], values[i]) != values[i] for i in seen):
         return None
     # The class alone fixes the value. Is that on too many nodes to be chance?
-    counts = np.unique(seen, return_counts=True)[1]
-    is_copy = len(seen) >= max(2 * len(set(classes)), 8) and len(seen) - counts.max() >= 3
+    counts = np.unique(values[seen], return_counts=True)[1]
+    is_copy = len(seen) >= max(2 * len(value_of), 8) and len(seen) - counts.max() >= 3
     return "copies of the label" if is_copy else None
 
 
@@ -157,14 +155,12 @@ def plan_scaling(table: Table, columns: Columns, as_given: bool) -> Recipe:
     mean, scale = [], []
     for name in numbers:
         x = columns[name][~np.isnan(columns[name])]
-        if not x.size:
-            raise InputError(f"{table.source}: {name} is empty; leave that column out")
-        # A constant column has no spread to divide by, whatever rounding says.
-        how, shift, spread = "standardised", x.mean(), x.std() if x.min() < x.max() else 1
         if as_given:
             how, shift, spread = "as given", 0, 1
         elif ((x == 0) | (x == 1)).all():  # a rare 1, such as a word, stays sparse and small
-            how, shift, spread = ("of 0/1", shift, 1) if shift >= 0.2 else ("of 0/1", 0, 4)
+            how, shift, spread = ("of 0/1", mu, 1) if (mu := x.mean()) >= 0.2 else ("of 0/1", 0, 4)
+        else:  # a constant column has no spread to divide by, whatever rounding says
+            how, shift, spread = "standardised", x.mean(), x.std() if x.min() < x.max() else 1
         kinds[how].append(name)
         mean.append(float(shift))
         scale.append(float(spread))

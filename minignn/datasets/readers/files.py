@@ -1,27 +1,25 @@
-"""From a text file, a workbook or a DataFrame to a Table, which one call of pandas parses."""
+"""From a text file, a workbook or a DataFrame to a Table, whose cells pandas parses."""
 
 import csv
 import gzip
 import io
 import re
+import sys
 import warnings
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.errors import DtypeWarning
 
 from minignn.datasets.readers.layout import Layout, Role, find_layout
 from minignn.datasets.readers.table import Table, filled
 from minignn.datasets.words import MISSING, as_word, listing, shape
 from minignn.errors import InputError
-
-ADJACENCY_LIST = "if it is an adjacency list, end its name in .adjlist"
 
 _FORMATS = {  # what a file's name ends in, or its text starts with
     "Excel": (".xlsx .xlsm", None),
@@ -93,20 +91,16 @@ def read_table(
         raise InputError(f"{path} seems to be {kind}, not a table of {what}; give it as CSV")
     content = _sheet(path, what) if kind == "Excel" else read_bytes(path)
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))  # a cell may be a long vector
-    with reading(path, "a table"):
+    with reading(path, "a table"), warnings.catch_warnings(action="ignore", category=DtypeWarning):
         if b"\0" in content:  # as in UTF-16; pandas would cut the cell there
             raise UnicodeError
         layout = find_layout(str(path), content, role, decimal)
-        data, lines = io.BytesIO(), array("i")
-        for number, text in layout.rows(content):
-            if number >= layout.start:
-                data.write(text.encode())
-                lines.append(number)
-    del content  # it may be large
-    sample = pd.DataFrame(map(layout.padded, layout.sample or [[]]), dtype=object)
-    first_rows = Table.of_file(sample, layout)
-    texts = np.take(first_rows.frame.columns.to_numpy(), as_text(first_rows), mode="clip")
-    return Table.of_file(_parse(data, np.asarray(lines), layout, set(texts.tolist())), layout)
+        data, lines = layout.data(content)
+        del content  # it may be large
+        sample = pd.DataFrame(map(layout.padded, layout.sample or [[]]), dtype=object)
+        first_rows = Table.of_file(sample, layout)
+        texts = np.take(first_rows.frame.columns.to_numpy(), as_text(first_rows), mode="clip")
+        return Table.of_file(_parse(data, lines, layout, sorted({*texts.tolist()})), layout)
 
 
 def _sheet(path: Path, what: str) -> bytes:
@@ -121,38 +115,57 @@ def _sheet(path: Path, what: str) -> bytes:
     return str(sheets[names[0]].to_csv(sep="\t", header=False, index=False)).encode()
 
 
-def _parse(data: io.BytesIO, lines: Any, layout: Layout, texts: set[int]) -> pd.DataFrame:
-    """The rows in `data`, indexed by the `lines` that they came from."""
+def _parse(data: bytes, lines: Any, layout: Layout, texts: list[int]) -> pd.DataFrame:
+    """The rows in `data`, indexed by the `lines` that they came from. `texts` stay as typed."""
     seen = {cell for row in layout.sample for cell in row}
     missing = ["", "NA", "NaN", *(cell for cell in seen if cell.casefold() in MISSING)]
     columns = range(max([layout.width, *map(len, layout.sample)]) + 1)  # with one to spare
-    code_of = defaultdict[str, int](count().__next__)  # so that each word is held once
-    data.seek(0)
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                data,
-                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-                decimal=layout.decimal or ".",
-                names=columns,
-                converters=dict.fromkeys(texts, code_of.__getitem__),
-                na_values={j: missing for j in columns if j not in texts},
-                keep_default_na=False,
-                skipinitialspace=True,
-            )
-    except pd.errors.ParserError:
-        frame = pd.DataFrame(columns=columns)
-    words = pd.CategoricalDtype(pd.Index(code_of, object))
-    for j in texts:
-        frame[j] = pd.Categorical.from_codes(frame[j].to_numpy(int), dtype=words)
+    read = partial(
+        pd.read_csv,
+        sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+        decimal=layout.decimal or ".",
+        names=columns,
+        na_values={j: missing for j in columns if j not in texts},
+        keep_default_na=False,
+        skipinitialspace=True,
+        on_bad_lines="skip",  # they are found below
+    )
+    frame = read(io.BytesIO(data), dtype=dict.fromkeys(texts, "S16"))
+    too_long = _number_words(frame, texts)
+    # pandas chooses types a piece at a time, so it may take 01 for 1 in part of a column of words.
+    objects = frame.columns[frame.dtypes == np.dtype(object)]
+    mixed = [j for j in objects if pd.api.types.infer_dtype(frame[j]) != "string"]
+    if again := too_long + mixed:  # these are read as text, with each word held once
+        frame[again] = read(io.BytesIO(data), converters=dict.fromkeys(again, sys.intern))[again]
     # pandas pads a short row in silence. If any row seems not to end in the last column, look.
     is_filled = filled(frame.iloc[:, layout.width - 1 :])
     if len(frame) != len(lines) or not is_filled[:, 0].all() or is_filled[:, 1:].any():
-        for number, (_, text) in zip(lines, layout.rows(data.getvalue()), strict=False):
+        for number, (_, text) in zip(lines, layout.rows(data), strict=False):
             _require_width(text, number, layout)
     if len(frame) != len(lines):
         raise InputError(f"{layout.source}: its rows are uneven; check the quotation marks")
     return frame.iloc[:, : layout.width].set_axis(lines)
+
+
+def _number_words(frame: pd.DataFrame, texts: list[int]) -> list[int]:
+    """Turn these columns of 16 bytes into words, or return them if a word may have been cut short.
+
+    Each cell is numbered as two integers, since making a Python string of each is much slower.
+    """
+    cells = np.concatenate([np.asarray(frame[j], "S16") for j in texts])
+    frame[texts] = np.int8(0)  # to free their memory
+    if cells.view(np.uint8)[15::16].any():
+        return texts
+    left, right = cells.view(np.uint64).reshape(-1, 2).T
+    codes = pd.factorize(left)[0]
+    if right.any():
+        codes = pd.factorize(codes * len(cells) + pd.factorize(right)[0])[0]
+    distinct = np.empty(codes.max(initial=-1) + 1, "S16")
+    distinct[codes] = cells
+    words = pd.CategoricalDtype(pd.Index(map(bytes.decode, distinct.tolist()), object))
+    for j, column in zip(texts, codes.reshape(len(texts), -1), strict=True):
+        frame[j] = pd.Categorical.from_codes(column, dtype=words)
+    return []
 
 
 def _require_width(text: str, number: int, layout: Layout) -> None:
@@ -162,11 +175,9 @@ def _require_width(text: str, number: int, layout: Layout) -> None:
         return
     row = layout.cells(text)
     following = (shape(other[len(row)]) for other in layout.sample if other[len(row) :])
+    problem = f"{len(row)} cells where {layout.width} were expected"
     if any(row[layout.width :]):
-        remedy = f"put quotation marks around any cell that holds {layout.delimiter!r}"
-    elif len(row) < layout.width and row[-1] and shape(row[-1]) in following:
-        remedy = "add the missing ones"
-    else:
-        return
-    remedy += "" if layout.header else f", or {ADJACENCY_LIST}"
-    raise layout.error(number, f"{len(row)} cells where {layout.width} were expected; {remedy}")
+        cause = f"{layout.delimiter!r} ends a cell, except between quotation marks"
+        raise layout.error(number, f"{problem}; {cause}")
+    if len(row) < layout.width and row[-1] and shape(row[-1]) in following:
+        raise layout.error(number, problem)

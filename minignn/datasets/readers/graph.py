@@ -44,10 +44,13 @@ def read_graph(source: Any, nodes: Any, choices: Choices) -> Dataset:
         targets = Targets(np.full(len(ids), -1))
         with suppress(InputError):  # a graph to predict on may have labels, but needs none
             targets = read_targets(replace(table, notes=[]), id_at, len(ids), choices)
-        columns, recipe = features.columns_like(table, like), like
+        columns = features.columns_like(table, like)
     else:
         targets = read_targets(table, id_at, len(ids), choices)
         columns = features.choose_columns(table, id_at, targets, choices)
+    if empty := [name for name, values in columns.items() if pd.isna(values).all()]:
+        raise InputError(f"{table.source}: {empty[0]} is empty; fill it in, or train without it")
+    if not (recipe := like):
         as_given = hasattr(source, "is_multigraph") and nodes is None
         recipe = features.plan_scaling(table, columns, as_given)
         kept = {k: getattr(choices, k) for k in ("directed", "bipartite", "ends", "unlabelled")}

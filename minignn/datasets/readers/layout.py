@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,6 +11,9 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from minignn.arrays import Indices
 from minignn.datasets.words import TWO_INTEGERS, decimal_mark, is_number, quoted, shape, simplify
 from minignn.errors import InputError
 
@@ -69,6 +73,21 @@ class Layout:
             elif text[0].isalnum() or not _BLANK.match(text):
                 yield number, text
 
+    def data(self, content: bytes) -> tuple[bytes, Indices]:
+        """The rows of data alone, and the line that each came from."""
+        body = b"".join(content.split(b"\n", self.start - 1)[self.start - 1 :])
+        marks = b'"', b"#", (self.header_line or "#").encode()
+        is_plain = body.isascii() and b"\r" not in content and not any(x in body for x in marks)
+        if is_plain and body[:1].isalnum() and not re.search(rb"\n\W", body):  # nothing to skip
+            return body, self.start + np.arange(body.count(b"\n", 0, -1) + 1, dtype=np.int32)
+        del body
+        data, lines = io.BytesIO(), array("i")
+        for number, text in self.rows(content):
+            if number >= self.start:
+                data.write(text.encode())
+                lines.append(number)
+        return data.getvalue(), np.asarray(lines)
+
     def cells(self, text: str, *, strict: bool = False) -> Row:
         text = text.strip().replace("\t", " ") if self.delimiter == " " else text
         rows = csv.reader([text], delimiter=self.delimiter, skipinitialspace=True, strict=strict)
@@ -109,7 +128,11 @@ def find_layout(source: str, content: bytes, role: Role, decimal: str | None) ->
         layout.header, layout.header_line = layout.padded(layout.sample.pop(0)), texts[layout.start]
         layout.titles |= {} if is_named else {layout.start: rows[top]}
         layout.start += 1
-    cells = set(islice(chain.from_iterable(layout.sample), 5000))
+    cells = set(chain.from_iterable(layout.sample))
+    for mark in {".", ","} - {layout.delimiter}:  # it may first be seen far below the sample
+        if re.search(rf"\{mark}\d".encode(), content):
+            marked = (row for n, row in layout.rows(content) if mark in row and n >= layout.start)
+            cells.update(*map(layout.cells, islice(marked, _SAMPLE)))
     # A cell such as 1,2 may be a list of two numbers, except between semicolons.
     has_commas = layout.delimiter == ";" and any("," in x and is_number(x) for x in cells)
     telling = (x for x in cells if has_commas or not TWO_INTEGERS.fullmatch(x))

@@ -80,20 +80,21 @@ def join(edges: Edges, table: Table, id_at: int) -> tuple[list[str], Indices]:
         raise table.error(row, f"{problem}; keep one row for each node, with its id")
     if table.unit and _TOTALS.fullmatch(ids[-1]) and ids[-1] not in edges.ids:
         raise table.error(-1, f"{ids[-1]!r} may not be a node; remove the row, or reorder the rows")
-    place = ids.get_indexer(pd.Index(edges.ids, object)).astype(np.int32)
-    new = np.flatnonzero(place < 0).tolist()
+    linked = np.array(edges.ids, object)
+    place = ids.get_indexer(pd.Index(linked, object)).astype(np.int32)
+    new = np.flatnonzero(place < 0)
     # A table may list only some nodes, but not the same nodes under other spellings.
     unlinked = {_loosely(name): name for name in ids.delete(place[place >= 0])}
-    for i in new if unlinked else ():
+    for i in new.tolist() if unlinked else ():
         if _loosely(name := edges.ids[i]) in unlinked or 2 * len(unlinked) > len(ids):
             other = unlinked.get(_loosely(name)) or next(iter(unlinked.values()))
             problem = f"the id {quoted(name)} is not in {table.source}, which has {quoted(other)}"
             raise edges.error(i, f"{problem}; write the ids alike in both")
-    if all(edges.ids[i].isdecimal() for i in new):  # numbers are sorted, and names are not
-        new.sort(key=lambda i: float(edges.ids[i]))
+    if all(map(str.isdecimal, linked[new])):  # numbers are sorted, and names are not
+        new = new[linked[new].astype(float).argsort(kind="stable")]
     place[new] = len(ids) + np.arange(len(new))
-    table.note_skips(all_ids := [*ids, *(edges.ids[i] for i in new)])
-    if len(table) and new:
+    table.note_skips(all_ids := [*ids, *linked[new]])
+    if len(table) and len(new):
         table.notes.append(f"nodes not in {table.source}, and so unlabelled: {len(new):,}")
     return all_ids, place
 

@@ -89,6 +89,8 @@ class Table:
             codes, distinct = pd.factorize(np.array(list(map(str, cells)), object))
         words = [as_word(cell, self.layout.decimal) for cell in distinct.tolist()]
         words += [""] if (codes < 0).any() else []  # pandas gives a missing cell the code -1
+        if words == distinct.tolist():  # no two were made the same
+            return codes.astype(np.int32), words
         merged, distinct = pd.factorize(np.array(words, object))
         return merged.astype(np.int32)[codes], distinct.tolist()
 
@@ -99,12 +101,13 @@ class Table:
     def numbers(self, j: int) -> Dense:
         """Column j, with NaN where a number is missing and infinity where a cell is not one."""
         if not self.is_text[j]:
-            return np.asarray(self.frame.iloc[:, j].to_numpy(float, na_value=np.nan))
+            x = self.frame.iloc[:, j]  # integers need no copy, since none of them is missing
+            return np.asarray(x if x.dtype == np.int64 else x.to_numpy(float, na_value=np.nan))
         # What pandas left as text may be a spreadsheet's 1,200, $5, 12% or yes.
         codes, distinct = self.words(j)
         words = pd.Series(distinct, dtype=object).str.casefold()
         bare = words.replace(_TRUTHS).replace({r" ?[$€£¥%] ?": "", "−": "-"}, regex=True)
-        mark = decimal_mark(bare[:1000]) or self.layout.decimal
+        mark = decimal_mark(bare) or self.layout.decimal
         fits = bare.str.fullmatch(NUMBER[mark or "."].pattern).astype(bool)
         row = None if mark else first((fits & bare.str.contains(",")).to_numpy()[codes])
         if row is not None:
@@ -126,11 +129,12 @@ class Table:
     def note_skips(self, ids: list[str]) -> None:
         """Note the lines that were passed over. One that may be a row of data is refused."""
         layout, notes, known = self.layout, self.notes, set(ids)
+        is_uneven = not self.names and len(set(map(len, layout.sample))) > 1  # so any row may fit
         for line, row in layout.titles.items():
             shown = quoted(layout.delimiter.join(row).strip(layout.delimiter))
-            if row[0] in known or shown.casefold() in ("'source'", "'target'"):
+            if row[0] in known or is_uneven or shown.casefold() in ("'source'", "'target'"):
                 problem = f"{shown} does not fit the rows below, but may not be a title"
-                raise layout.error(line, f"{problem}; mend it, or put '# ' before it")
+                raise layout.error(line, f"{problem}; if it is one, put '# ' before it")
             notes.append(f"{self.source}, line {line}: {shown} taken as a title or header")
         lines = []
         for line, text in layout.comments.items():

@@ -70,6 +70,12 @@ PAGES = [
         "explain --model gat --layers 2",
     ),
     LivePage(
+        "gin",
+        "Step through GIN",
+        "Add the neighbours up, since their mean cannot tell how many there are.",
+        "explain --model gin --layers 2",
+    ),
+    LivePage(
         "diagnosis",
         "Why does this deep GCN fail?",
         "A report that finds the cause by training again with one thing changed.",

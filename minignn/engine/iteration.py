@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import norm
 
 from minignn.arrays import Dense
 from minignn.entries import as_floats
@@ -92,5 +91,9 @@ def iterate(
 
 
 def length(H: Dense) -> float:
-    """‖H‖. SciPy's norm does not square tiny entries to zero, as NumPy's does."""
-    return float(norm(H.ravel(), check_finite=False))
+    """‖H‖, even where the squares of its entries would underflow or overflow."""
+    squares = float(np.vdot(H, H).real)
+    if 1e-20 < squares < 1e30:
+        return math.sqrt(squares)
+    largest = float(np.abs(H).max(initial=0))
+    return largest * length(H / largest) if 0 < largest < math.inf else largest

@@ -10,6 +10,7 @@ EXAMPLE = Path(__file__).parents[2] / "data" / "example"
 OWN_GRAPH = [str(EXAMPLE / "edges.csv"), "--nodes", str(EXAMPLE / "nodes.csv"), "--label", "club"]
 
 
+@pytest.mark.slow
 def test_diagnose_prints_its_finding_and_writes_the_page(tmp_path, capsys):
     out = tmp_path / "new" / "report.html"
     options = ["--model", "sgc", "--layers", "150", "--epochs", "20", "--out", str(out)]

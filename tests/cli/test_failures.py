@@ -33,6 +33,7 @@ def assert_one_line(result, message):
     assert result.stderr.count("\n") == 1 and message in result.stderr
 
 
+@pytest.mark.slow
 @linux
 def test_a_disk_that_fills_up_leaves_the_old_file_whole(minignn):
     minignn("train cora --model gcn --epochs 1 --save model")
@@ -171,6 +172,7 @@ def test_output_survives_a_cp1252_stream(minignn):
     assert "p_Łódź" in Path("out.csv").read_text("utf-8")
 
 
+@pytest.mark.slow
 @linux
 def test_a_closed_pipe_gets_no_traceback():
     read_end, write_end = os.pipe()

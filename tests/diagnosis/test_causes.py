@@ -78,6 +78,7 @@ PLANTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=slow)])
 @pytest.mark.parametrize("cause", CAUSES)
 def test_a_planted_cause_is_the_only_one_named(cause, seed):
@@ -169,6 +170,7 @@ def test_the_labels_are_blamed_only_if_the_deep_references_fail_too():
     assert "Check that the labels" in blank.advice and blank.recommended is None
 
 
+@pytest.mark.slow
 def test_a_gcnii_is_told_the_setting_that_worked_and_not_to_try_gcnii():
     diagnosis = diagnose(GCNII(layers=3, hidden=8, lr=30, epochs=60))
     assert diagnosis.causes == ["learning rate"]

@@ -26,6 +26,7 @@ def test_the_graph_strategy_covers_the_awkward_cases(feature):
     assert feature(find(strategies.graphs(), feature, settings=settings(max_examples=200)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bugs", [op_bugs, op_bugs_held_out])
 def test_every_planted_bug_is_caught_and_nine_in_ten_are_named(bugs, rng):
     named = []

@@ -32,6 +32,7 @@ def test_every_model_of_the_two_papers_is_here():
     assert {*names.split(), "sage", "fastgcn"} <= set(MODELS)
 
 
+@pytest.mark.slow
 @every_model
 @given(st.data(), graphs(), st.booleans(), seeds)
 def test_gradients_in_training_mode(name, data, A, sparse, seed):
@@ -42,7 +43,7 @@ def test_gradients_in_training_mode(name, data, A, sparse, seed):
 
 
 @every_model
-@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("training", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_every_parameter_has_a_right_gradient_that_is_not_zero(name, training, rng):
     model = build(name, **({"copies": 1, "hidden": 4} if name == "ngcn" else {}))
     assert {array.verdict for array in check_model(model, training=training).arrays} == {"ok"}
@@ -151,6 +152,7 @@ def test_slicing_to_the_reach_changes_no_gradient(name, data, directed, seed):
     assert model.reach is None or batch.X.shape[0] <= 2 + 4 * model.reach
 
 
+@pytest.mark.slow
 @every_model
 def test_it_learns_with_drop_edge(name):
     model = replace(build(name), drop_edge=0.2, epochs=60)

@@ -104,6 +104,7 @@ def test_lista_gradients(seed, steps):
     assert report.ok, report
 
 
+@pytest.mark.slow
 def test_lista_starts_as_ista_and_learns_to_halve_its_error(rng):
     B, X, Y = problem(0, 6000)
     model, held_out = ista.LISTA(steps=10), slice(5000, None)

@@ -118,6 +118,7 @@ def test_the_built_pages_are_checked_too(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_folder_of_other_files_is_refused(tmp_path):
     pytest.importorskip("myst_nb")
     (tmp_path / "index.html").write_text("mine")

@@ -175,6 +175,7 @@ def test_test_labels_change_no_weight(cora):
     assert run.test_score != relabelled.test_score
 
 
+@pytest.mark.slow
 def test_a_seed_gives_one_result_in_any_process():
     code = (
         "import minignn as m; d = m.datasets.load('cora')\n"

@@ -28,6 +28,7 @@ class Smoothed(MLP):
         return logits, lambda dlogits: mlp_back(propagate_back(dlogits))
 
 
+@pytest.mark.slow
 def test_an_mlp_that_learns_to_propagate_is_trained_on_the_graph():
     assert fit(Smoothed(), load("cora")).test_score > 0.81  # with MLP's reach of 0, it gets 0.57
 
@@ -83,6 +84,7 @@ def test_a_model_that_keeps_state_on_itself_is_never_run_in_two_threads():
     assert_allclose(own.history, built_in.history, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_seed_draws_the_same_with_the_processors_vector_paths_off():
     code = (
         "import minignn as m; model = m.models.GCNII(layers=3, drop_edge=0.5, lr=0.1, epochs=6)\n"

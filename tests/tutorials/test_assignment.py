@@ -109,6 +109,7 @@ def test_the_solution_passes(stage):
     assert result.status == "passed", result.hint
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize(
     "stage, old, new, hint",
@@ -120,6 +121,7 @@ def test_a_slip_fails_its_stage(tmp_path, stage, old, new, hint):
     assert result.status == "wrong" and hint in result.hint, result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage, old, new", VARIANTS)
 def test_what_the_text_leaves_open_is_not_tested(tmp_path, monkeypatch, stage, old, new):
     monkeypatch.setattr(stage6, "score", lambda *_: stage6.TARGET)  # in place of Cora
@@ -166,6 +168,7 @@ def test_a_stand_in_under_another_name_is_flagged(stage):
     assert (result.status, result.kind) == ("flagged", "library")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", [5, pytest.param(6, marks=pytest.mark.slow)])
 def test_a_stage_can_be_done_without_the_earlier_ones(tmp_path, stage):
     imports, *parts = SOLUTION.read_text("utf-8").split("\n# Stage ")

@@ -155,12 +155,14 @@ def room(tmp_path_factory):
     return {row["student"]: row for row in rows_of(top / "marks.csv")}, result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_notebook_gets_the_mark_that_its_student_saw(room, name):
     rows, _ = room
     assert rows[name]["status"] == NOTEBOOKS[name][0], rows[name]["hint"]
 
 
+@pytest.mark.slow
 def test_a_class_is_marked_from_files_and_notebooks(room):
     rows, result = room
     assert {name: row["status"] for name, row in rows.items() if name not in NOTEBOOKS} == {
@@ -180,6 +182,7 @@ def test_a_class_is_marked_from_files_and_notebooks(room):
     assert rows["a syntax error"]["hint"].startswith("Cell 2 failed: line ")
 
 
+@pytest.mark.slow
 def test_no_file_is_passed_over_in_silence(room):
     rows, result = room
     for name in ["solutions", "tanh.py", "work.zip", "broken.ipynb", "essay.pdf"]:
@@ -187,6 +190,7 @@ def test_no_file_is_passed_over_in_silence(room):
     assert "stray.rar: in no student's folder" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_lessons_cells_are_skipped_only_if_unchanged_and_not_needed(tmp_path):
     (path,) = TUTORIALS.glob("notebooks/02_*.ipynb")
     cells = list(answers.code_cells(path).values())

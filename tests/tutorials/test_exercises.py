@@ -107,6 +107,7 @@ def test_prints_are_shown_once_and_only_with_a_failure(tmp_path, capsys):
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_same_json_alone_and_among_others(tmp_path):
     edited(tmp_path, "debug_two_hops", start=STARTERS)
     edited(tmp_path, "debug_dropout", ("def dropout", "import os\nos.write(1, b'hi')\ndef dropout"))
@@ -143,6 +144,7 @@ def test_an_endless_loop_costs_only_its_own_mark(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_pass_exits_with_0(tmp_path):
     result = mark("write_tanh", "--folder", SOLUTIONS, cwd=tmp_path)
     assert result.returncode == 0 and result.stdout.endswith("1 of 1 passed\n")

@@ -44,6 +44,7 @@ def awkward():
 
 
 # Matplotlib 3.10.0 itself calls pyparsing by names that are deprecated.
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore:.* deprecated( -|,) use :DeprecationWarning")
 @pytest.mark.parametrize("name", FIGURES)
 def test_every_figure_draws_on_an_awkward_graph(name, awkward, tmp_path, monkeypatch):

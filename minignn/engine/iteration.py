@@ -23,8 +23,10 @@ def anderson(Fs: Dense, Rs: Dense) -> Dense:
     best w is proportional to C⁻¹ 1, where C holds the inner products of the residuals.
     """
     C = np.array([Rs @ R for R in Rs], np.float64)  # (k, k)
-    C += 8 * np.finfo(Rs.dtype).eps * np.diag(C.diagonal())  # the residuals may be parallel
-    w = np.linalg.solve(C, np.ones(len(C)))
+    values, U = np.linalg.eigh(C)
+    # If the residuals are parallel, an eigenvalue is 0 but for rounding. Keep them all positive.
+    values = np.abs(values) + 8 * np.finfo(Rs.dtype).eps * C.diagonal().min()
+    w = U @ (U.sum(axis=0) / values)  # C⁻¹ 1
     return (w / w.sum()).astype(Fs.dtype) @ Fs
 
 

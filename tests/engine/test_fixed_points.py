@@ -240,3 +240,11 @@ def test_the_implicit_model_converges_on_a_directed_graph_whose_p_stretches(rng)
     H0, H = seen["H", 0], seen["H", 1]
     assert_allclose(gcnii_layer(H, H0, shrink(params["V"])[0], P=P, alpha=0.05, beta=1)[0], H)
     assert all(np.isfinite(G).all() for G in backward(logits).values())
+
+
+@given(seeds, st.sampled_from([np.float32, np.float64]), st.integers(1, 3))
+def test_anderson_mixes_residuals_that_depend_on_each_other(seed, dtype, rank):
+    rng = np.random.default_rng(seed)
+    Rs = (rng.standard_normal((4, rank)) @ rng.standard_normal((rank, 500))).astype(dtype)
+    mixed = anderson(Rs, Rs)  # the mixed residual itself
+    assert np.linalg.norm(mixed) <= np.linalg.norm(Rs, axis=1).min()

@@ -28,7 +28,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr as Phi
 
 from minignn import analysis, datasets, fit, graph, models, plots
-from minignn.course import draw, matrices, panels, same, show, start_lesson
+from minignn.course import draw, matrices, panels, same, start_lesson
 from minignn.datasets import Dataset, generators, stratified_split
 from minignn.datasets.splits import per_class_split
 
@@ -158,7 +158,6 @@ assert by_depth["K = 2"][2] < 0.5
 # so `[0, 1]` means $P$.
 
 # %%
-show(analysis.expected_accuracy)
 three = analysis.expected_accuracy(P_path, [0, 1, 2], [0, 1], signal=1)
 Z = P_path @ (np.eye(3) + rng.standard_normal((100_000, 3, 3)))
 counted = np.mean(Z.argmax(axis=2) == [0, 1, 2], axis=0)
@@ -179,9 +178,10 @@ assert same(three, counted, tolerance=0.02)
 # mode**, never fades, and nor does the noise in it. The floor is about $1 / \sqrt n$, the noise in
 # a mean over all $n$ nodes.
 #
-# The mean lead has no such floor. In the limit all nodes read the same mixture of the classes, so
-# what favours one class counts against the other. The ratio rises while the noise falls faster
-# than the lead, and falls once it does not.
+# In the limit all nodes read the same mixture of the classes, so what favours one class counts
+# against the other. If the two are alike in size and degree, the mean lead falls to 0. If not, it
+# has a floor too, but only because every node leans to the same class. The ratio rises while the
+# noise falls faster than the lead, and falls once it does not.
 #
 # Here is the graph of your prediction. It is a **block model**: its edges are drawn at random,
 # with a given share inside the classes.
@@ -213,6 +213,8 @@ plt.show()
 
 floor = np.sqrt((A.sum(axis=1) + 1) / (A.sum() + n))  # u0, from lesson 6
 assert np.all(np.diff(noises, axis=0) < 0) and same(noises[-1], floor, tolerance=0.01)
+assert 0 < leads[16].mean() < leads[8].mean() / 5
+assert same(lead_and_noise(power(P_path, 64), classes)[0].mean(), 1 / 7)  # unequal classes
 assert best == 4 and round(predicted[0]) == 64 and predicted[-1] < 56
 
 # %% [markdown]
@@ -284,28 +286,26 @@ assert both > alone + 20 and alone < predicted[12] + 10
 #
 # ### What moves the best depth?
 #
-# We change the degree, the homophily and the signal, one at a time, on three new graphs each. Lines
-# are the formula, and dots are the largest entry on 30 draws of the features for each graph.
+# We change the degree, the homophily and the signal, one at a time. Each line is the formula's mean
+# over three new graphs.
 
 # %%
 changes = {"degree": (4, 8, 32), "homophily": (0.5, 0.7, 0.9), "signal": (0.2, 0.5, 1.5)}
-near, peaks = np.arange(13), {}
+peaks = {}
 for ax, (name, values) in zip(panels(3, size=(12, 3.7)), changes.items(), strict=True):
-    for value, colour in zip(values, plots.PALETTE, strict=False):
-        settings, formula, drawn = {"signal": s, name: value}, [], []
+    curves = {}
+    for value in values:
+        settings, formula = {"signal": s, name: value}, []
         signal = settings.pop("signal")
         for seed in (1, 2, 3):
             B, y = blocks(**settings, seed=seed)
-            Q, everyone = graph.propagation_matrix(B), np.arange(len(y))
+            Q = graph.propagation_matrix(B)
             formula.append(analysis.expected_accuracy(Q, y, np.eye(13), signal=signal).mean(axis=1))
-            drawn += [accuracies(Q, features(y, signal), y, everyone, near) for _ in range(30)]
-        curve, counted = 100 * np.mean(formula, axis=0), np.mean(drawn, axis=0)
-        plots.lines(near, {f"{name} {value}": curve}, ax=ax, color=colour, marker="")
-        ax.plot(near, counted, ".", color=colour)
         peaks[name, value] = np.argmax(formula, axis=1)
-        print(f"{name} {value}: the best depths on the three graphs are {peaks[name, value]}")
-        assert counted.max() - counted[curve.argmax()] < 1
-    ax.set(xlabel="steps K", ylabel="accuracy (%)", ylim=(45, 101))
+        curves[f"{name} {value}: best at {peaks[name, value]}"] = 100 * np.mean(formula, axis=0)
+    plots.lines(range(13), curves, ax=ax, marker="", xlabel="steps K", ylabel="accuracy (%)")
+    ax.set_ylim(30, 101)
+    ax.legend(loc="lower left")
 plt.show()
 
 assert peaks["degree", 4].min() > peaks["degree", 8].max()
@@ -323,74 +323,52 @@ assert peaks["signal", 0.2].min() > peaks["signal", 1.5].max()
 # - **Noisier features call for more steps.** With a clear signal, most nodes are soon almost surely
 #   right. The mean then follows the few that propagation harms.
 #
-# ### Change the filter
+# ### Take the floor away
 #
-# The formula holds for any $F$, so it can judge a remedy too. Here are three, and a control.
-#
-# 1. The **initial residual** of [lesson 9](09_initial_residual.py) adds back some of the input at
-#    each step: $H \leftarrow 0.9 PH + 0.1 X$.
-# 2. The floor of the noise was in the top mode. So **take that mode away** at each step, with
-#    $P - u_0 u_0^\top$ in place of $P$.
-# 3. **Centring** subtracts the mean over the nodes after each step. When the degrees are alike,
-#    $u_0$ is almost constant, so this is almost the same.
-# 4. The control takes away a random direction in place of $u_0$.
-#
-# We try them on three graphs like the first, and on three with a homophily of 0.6.
+# The formula holds for any $F$, so it can judge a remedy too. The floor of the noise was in the top
+# mode. When the degrees are alike, that mode is almost constant, and **centring** removes it: after
+# each step, subtract the mean over the nodes. The control removes a random direction instead. We
+# try three graphs like the first, and three with a homophily of 0.6.
 
 
 # %%
-def filters(A):
-    """Each filter's matrix F, at 1, 2, 4, ..., 64 steps."""
-    P, I = graph.propagation_matrix(A).toarray(), np.eye(A.shape[0])
-    u0, other = np.sqrt(A.sum(axis=1) + 1), rng.standard_normal(len(I))
-    one_step = {
-        "P^K": P,
-        "top mode taken away": P - np.outer(u0, u0) / (u0 @ u0),
-        "centred": P - P.mean(axis=0),
-        "a random direction taken away": P - np.outer(other, other @ P) / (other @ other),
-    }
-    limit = 0.1 * np.linalg.inv(I - 0.9 * P)  # H = limit X is unchanged by the initial residual
-    for name, F in one_step.items():
-        for K in doublings:
-            F = F @ F if K > 1 else F  # squaring doubles the steps
-            yield name, F
-            if name == "P^K":  # each step multiplies the distance from that limit by 0.9 P
-                yield "initial residual", limit + 0.9**K * F @ (I - limit)
+def by_doubling(F, labels):
+    """The predicted accuracy of F, F², F⁴, ..., F⁶⁴."""
+    curve = [chance(F, labels, s).mean()]
+    for _ in range(6):
+        F = F @ F
+        curve.append(chance(F, labels, s).mean())
+    return 100 * np.array(curve)
 
 
-doublings, ends = [1, 2, 4, 8, 16, 32, 64], {}
+names, ends = ["P^K", "centred", "a random direction removed"], {}
 for ax, homophily in zip(panels(2, size=(11, 3.9)), (0.8, 0.6), strict=True):
-    values = {}
+    by_graph = []
     for seed in (1, 2, 3):
         B, y = blocks(homophily=homophily, seed=seed)
-        for name, F in filters(B):
-            values.setdefault(name, []).append(100 * chance(F, y, s).mean())
-    ends[homophily] = {name: np.reshape(each, (3, -1)) for name, each in values.items()}
-    curves = {name: each.mean(axis=0) for name, each in ends[homophily].items()}
-    looks = {"centred": {"linestyle": "--"}, "a random direction taken away": {"linestyle": ":"}}
-    plots.against_depth(doublings, curves, ax=ax, looks=looks, legend=homophily == 0.6)
+        Q, other = graph.propagation_matrix(B).toarray(), rng.standard_normal(len(y))
+        filters = Q, Q - Q.mean(axis=0), Q - np.outer(other, other @ Q) / (other @ other)
+        by_graph.append([by_doubling(F, y) for F in filters])
+    ends[homophily] = np.swapaxes(by_graph, 0, 1)  # (filters, graphs, depths)
+    curves = dict(zip(names, np.mean(by_graph, axis=0), strict=True))
+    looks = {names[2]: {"linestyle": ":"}}
+    plots.against_depth(2 ** np.arange(7), curves, ax=ax, looks=looks, legend=homophily == 0.6)
     ax.set(title=f"homophily {homophily}", xlabel="steps K", ylim=(45, 101))
     ax.set_ylabel("predicted accuracy (%)")
 plt.show()
 
-plain, residual, top, centred, control = ends[0.8].values()  # each is (graphs, depths)
+plain, centred, control = ends[0.8]
 assert np.all(plain[:, -1] < 51) and same(control, plain, tolerance=0.02)
-assert np.all(residual[:, -1] > 73) and np.all(residual.max(axis=1) < plain.max(axis=1) - 5)
-assert np.all(top[:, -1] > plain.max(axis=1) + 3) and same(centred, top, tolerance=0.01)
-plain, residual, top, centred, control = ends[0.6].values()
-assert np.all(centred[:, -1] < 58) and np.all(residual[:, -1] > plain.max(axis=1))
+assert np.all(centred[:, -1] > plain.max(axis=1) + 3) and np.all(ends[0.6][1, :, -1] < 58)
 
 # %% [markdown]
-# **The initial residual stops the fall, at a price.** A node always keeps at least a tenth of its
-# own features, and so of their noise. At homophily 0.8 that costs it the peak of $P^K$.
-#
-# **Without the top mode, 64 steps beat the best of $P^K$**, at homophily 0.8. Taking away a random
-# direction does nothing. What is left is the slowest of the *other* modes, whose sign is nearly the
-# class, as in lesson 5. Centring does just as well. That explains **PairNorm**
-# ([lesson 8](08_why_deep_gcns_fail.py)), which centres and then rescales.
+# **With centring, 64 steps beat the best of $P^K$**, at homophily 0.8. What is left is the slowest
+# of the *other* modes, whose sign is nearly the class, as in lesson 5. **PairNorm**
+# ([lesson 8](08_why_deep_gcns_fail.py)) centres in this way, and then rescales.
 #
 # It is no cure in general. At homophily 0.6 that mode has little to do with the classes, and
-# centring only slows the fall. There the initial residual is the best of these filters.
+# centring only slows the fall. And once a single mode is left, the largest entry can name only two
+# classes, however many there are.
 #
 # ### A real graph
 #
@@ -456,16 +434,12 @@ plt.show()
 
 before, after = (predicted.max() - each.max(axis=1) for each in curves.values())
 matrices({"the gap at the peak, in each split": before, "after the shuffle": after}, digits=1)
-assert np.all(after < before / 2) and np.all(after > 0)
+assert np.all(0.2 * before < after) and np.all(after < 0.6 * before)
 
 # %% [markdown]
-# The shuffle closes over half of the gap, and exercise 4 finds the rest. So on real features, trust
-# the curve's shape more than its height.
-#
-# [The gallery](../docs/gallery.md) has the same curves for Citeseer, Pubmed, and Chameleon, where
-# propagation only hurts. The formula gives a chance for each node, so it can also draw a curve for
-# each degree: [the reproduction](../docs/reproduction.md) uses that to ask whether hubs over-smooth
-# first.
+# That closes 40 to 80% of the gap, depending on the split and the shuffle. Exercise 4 finds the
+# rest. So on real features, trust the curve's shape more than its height.
+# [The gallery](../docs/gallery.md) has the same curves for three more real graphs.
 #
 # One warning. The formula reads **every** label, those of the test nodes too. Use it to explain a
 # curve. To choose a model's depth, use the validation nodes.

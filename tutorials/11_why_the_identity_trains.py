@@ -91,8 +91,8 @@ assert same(descend_two_numbers(1)[1], [0.2, 0.2, 0.3136]) and route[-1, 2] < 1e
 # \ell = \lVert XE \rVert^2 = \langle E, \Sigma E \rangle, \qquad dE = 2 \, \Sigma E.
 # $$
 #
-# The gradient is rule 2, applied to $XE$. One matrix could do all that this network does. But the
-# network is as hard to *train* as its depth suggests, and it is simple enough for proofs.
+# The gradient is rule 2, applied to $XE$. One matrix could do all that this network does, but the
+# product is harder to *train*.
 
 # %%
 X, T, I = np.array([[1.0, 0], [1, 1], [0, 2]]), np.array([[2.0, 1], [0, 1]]), np.eye(2)
@@ -291,7 +291,7 @@ for seed in range(3):
     print(f"({centred[64]:.0f} if centred, and {whole:.0f} on the whole graph)")
     assert kept[128] < 1.01 * kept[64] < 361 * kept[0] and ruined[64] > 100 * kept[64]
     assert centred[128] > 10 * centred[64] and max(centred[64], whole) < 1000
-ax.set(title="Smoothing ruins the conditioning, and the residual keeps it")
+ax.set(title="Smoothing ruins the conditioning, and the residual limits the harm")
 ax.set(xlabel="layers", ylabel="condition number of Σ")
 ax.legend(["α = 0.1", "α = 0", "α = 0, centred"])
 plt.show()
@@ -299,9 +299,8 @@ plt.show()
 # %% [markdown]
 # Centring buys some layers, but the number still climbs. With the residual it levels off.
 #
-# On the whole of Cora the number is still under 1,000 at 64 layers. Each small component is
-# smoothed to a row of its own, and those rows keep the columns independent. That is no help in
-# telling apart the nodes of the largest component, which are 92% of all.
+# On the whole of Cora it is still under 1,000 at 64 layers, since each small component is smoothed
+# to a row of its own. That does not help to tell apart the 92% of nodes in the largest.
 #
 # **Here the theorem stops.** It is about a linear network with $\alpha = 0$, a squared error, and
 # plain gradient descent. With $\alpha \gt 0$ the output is a sum of products of every length, and
@@ -319,14 +318,17 @@ plt.show()
 # - *The random start is too large or too small.* So it keeps a row's length, on average.
 # - *The learning rate suits it.* So every run gets the best of six, from $0.002 / K$ to $2 / K$.
 #
-# The proof used only that no layer shrinks any row by much. A rotation shrinks none, so the third
-# start is a random rotation in each layer. We try eight seeds, at width 8.
+# The proof used only that no layer shrinks any row by much. So the third start is a **reflection**,
+# which shrinks none: the identity, with one 1 changed to $-1$. We try eight seeds, at width 8.
 
 # %%
 depths, trained, sizes, squeezed = [2, 8, 32], {}, {}, []
 for K, ax in zip(depths, panels(3, size=(11, 3.4)), strict=True):
     for seed in range(8):
         T, starts = deep_linear.random_problem(K, d=8, seed=seed)
+        del starts["random rotations"]
+        starts["one reflection"] = starts["identity"].copy()
+        starts["one reflection"][0, 0, 0] = -1
         for colour, (start, Ms) in enumerate(starts.items()):
             Ms, losses = deep_linear.tuned_descent(Ms, T=T, steps=500)
             ax.semilogy(losses, color=f"C{colour}", linewidth=1)
@@ -345,24 +347,23 @@ matrices({"K": depths, **counts})
 rho = np.array([np.median(sizes[K]) for K in depths])
 matrices({"K": depths, "median rho, after training from I": rho, "K rho": depths * rho}, digits=2)
 print("the product's least singular value, in the slow runs from I:", np.round(squeezed, 3))
-assert min(counts["identity"]) > 4 and min(counts["random rotations"]) > 4
+assert min(counts["identity"]) > 4 and same(counts["one reflection"][1:], 0)
 assert same(counts["random entries"], [8, 0, 0]) and np.median(squeezed) < 0.1
 assert 3 < rho[1] / rho[2] < 5  # 1 / K would give 4, and 1 / √K only 2
 
 # %% [markdown]
-# With two layers, every start trains. With 8 or 32, random entries never do, in these 500 steps.
-# The identity mostly does. The weights that it finds shrink nearly as fast as $1 / K$, though
-# nothing asked them to.
+# With two layers, every start trains. With 8 or 32, only the identity does in these 500 steps, and
+# not always. The weights that it finds shrink nearly as fast as $1 / K$, unasked.
 #
-# A few runs from the identity are still on a plateau. On the way to a distant target, their
-# product has squeezed some direction almost to nothing, and the gradient in that direction with
-# it. The bound allows this. It promises a large gradient only while $K \rho$ is small, and these
-# targets take $K \rho$ to about 5.
+# In its slow runs, the product has squeezed some direction almost to nothing, and the gradient in
+# that direction with it. The bound allows this. It promises a large gradient only while $K \rho$ is
+# small, and these targets take $K \rho$ to about 5.
 #
-# Random rotations mostly train too, and eight seeds are too few to rank the two. So what survives
-# is this: **descent usually trains a deep linear network whose layers start by keeping the length
-# of every row.** Keeping it on average is not enough. The identity is the simplest such start. It
-# is also one that a ReLU leaves alone, since it keeps a positive row positive.
+# The reflection *must* squeeze one. Its determinant is negative and the target's is positive, so on
+# the way the product becomes singular, and a deep one stalls there. What survives is this:
+# **descent usually trains these networks from the identity, if the target's determinant is
+# positive.** Keeping each row's length is not enough, on average or even exactly. Random rotations
+# would do as well: in turned axes, they *are* the identity start, with a rotated target.
 #
 # ### The recorded ablation
 #
@@ -370,9 +371,9 @@ assert 3 < rho[1] / rho[2] < 5  # 1 / K would give 4, and 1 / √K only 2
 # $(1 - \rho)^{2K-2}$, and the residual for $\lambda_{\min}$. It is a theory of *training*, so it
 # says that with either one missing, a deep network should fail even on its training nodes.
 #
-# The project's [longer ablation](../docs/results/ablation.md) is too long to run here. These are
-# its measured means, of three runs or more on Cora's standard split, copied from its records. The
-# two networks with no identity had almost no weight decay, as they learn nothing with GCNII's.
+# These are the measured means of the [longer ablation](../docs/results/ablation.md), from three
+# runs or more on Cora's standard split. The two networks with no identity had almost no weight
+# decay, as they learn nothing with GCNII's.
 
 # %%
 RECORDED_ON_CORA = {  # accuracy (%) at 2, 4, 8, 16, 32 and 64 layers
@@ -444,8 +445,8 @@ assert baseline < smoothed < 0.85 and faster < 0.93 and min(neither, cured) > 0.
 # number, so it is not a proof. The residual cures both troubles at once, since it hands each layer
 # a copy of $H_0$ that is neither smoothed nor dropped.
 #
-# So the theory explains why a long *product* trains from the identity. It is not enough to explain
-# why GCNII needs both ingredients on Cora.
+# So the theory explains why a long *product* trains from the identity, but not why GCNII needs both
+# ingredients on Cora.
 #
 # ## Your prediction
 #

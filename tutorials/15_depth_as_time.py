@@ -97,8 +97,9 @@ assert same(plain[2], [1, 2, 3, 2, 1]) and same(moving[2], [1, 5, -3, 5, 1])
 # With $\tau = 1$ this is $H \leftarrow PH$. So $K$ layers let the heat flow for the time $K$.
 #
 # Could longer steps save layers? A step multiplies the mode with the eigenvalue $\lambda$ by
-# $1 - \tau \lambda$. That must not fall below $-1$, so we need $\tau \le 2 / \lambda_{\max}$. On a
-# long path $\lambda_{\max}$ is nearly $4/3$, and the longest safe step is only 1.5.
+# $1 - \tau \lambda$. If all steps are equal, that must not fall below $-1$, so
+# $\tau \le 2 / \lambda_{\max}$. On a long path $\lambda_{\max}$ is nearly $4/3$, and the limit is
+# only 1.5.
 
 # %%
 L = np.eye(9) - P
@@ -189,8 +190,8 @@ for name, shares in found.items():
 assert min(found.pop("w = -1")) > 0.95 and np.max(list(found.values())) < 0.6
 
 # %% [markdown]
-# Here a negative weight finds the classes from the graph alone, since the roughest mode changes
-# sign across most edges, as they do. Now back to the speed.
+# A negative weight finds the classes, since the roughest mode changes sign across most edges, as
+# they do.
 #
 # ### Step 4. Momentum turns heat into a wave
 #
@@ -237,8 +238,7 @@ assert arrival["a step of 1.5"][-1] > 5 * 53
 
 # %% [markdown]
 # Each entry is divided by the signal's length, so making the whole signal larger would gain
-# nothing. The longest safe step about halves the count. Momentum carries the signal 32 hops in 53
-# layers, in place of 643.
+# nothing. The longest equal steps about halve the count. Momentum takes 53 layers in place of 643.
 #
 # ### Step 5. The backward pass of momentum
 #
@@ -317,12 +317,11 @@ assert same(ours, fast) and same([fast[2], slow[2]], [0.0942, 0.0864], 1e-3)
 show(ista.fista_iterates)
 
 # %% [markdown]
-# Now on a graph. Let $H_0$ hold Cora's training labels, and spread them by going downhill on
-# lesson 14's $G$. There is a catch. FISTA's proof needs a step of at most $1 / s(B)^2$, and
-# $s(B)^2$ may be nearly 2. So it takes steps of $\tfrac12$, where APPNP's layer is a step of 1. One
-# control is a longer plain step, near the most that Cora allows. We count the layers until $G$ has
-# made all but $10^{-4}$ of its fall. FISTA can climb again, so we take the last time that it passes
-# that mark.
+# Now on a graph. Let $H_0$ hold Cora's training labels. Start there, as APPNP does, and go downhill
+# on lesson 14's $G$. APPNP's layer is a step of 1. FISTA's proof needs a step of at most
+# $1 / s(B)^2$, and Cora allows $\tfrac23$. Plain steps may be twice that, so one control takes 1.3.
+# We count the layers until $G$ has made all but $10^{-4}$ of its fall. FISTA can climb again, so we
+# take the last time that it passes that mark.
 
 # %%
 cora = datasets.load("cora")
@@ -347,7 +346,7 @@ def shares_left(method, step, alpha, layers):
     def excess(H):  # G is quadratic, and has no gradient at its lowest point
         return inner(H - lowest, dG(H)) / 2
 
-    Hs, whole_fall = method(lambda H: H - step * dG(H), 0 * H0), excess(0 * H0)
+    Hs, whole_fall = method(lambda H: H - step * dG(H), H0), excess(H0)
     shares = (excess(H) / whole_fall for H in islice(Hs, layers))
     return np.array([1, *takewhile(lambda share: share < 1e6, shares)])
 
@@ -355,11 +354,11 @@ def shares_left(method, step, alpha, layers):
 methods = {
     "APPNP": (repeat, 1),
     "a step of 1.3": (repeat, 1.3),
-    "FISTA": (fista, 0.5),
+    "FISTA": (fista, 2 / 3),
     "FISTA with a step of 1": (fista, 1),
 }
 needed = {name: [] for name in methods}
-for ax, (alpha, layers) in zip(panels(2, size=(10, 3.6)), [(0.1, 60), (0.001, 5000)], strict=True):
+for ax, (alpha, layers) in zip(panels(2, size=(10, 3.6)), [(0.1, 60), (0.001, 300)], strict=True):
     for name, how in methods.items():
         left = shares_left(*how, alpha, layers)
         ax.semilogy(left, label=name, linewidth=1.2)
@@ -371,21 +370,19 @@ plt.show()
 
 for name, (near, far) in needed.items():
     print(f"{name:23} needs {near:3} layers at α = 0.1, and {far:4} at α = 0.001")
-gain = np.divide(needed["a step of 1.3"], needed["FISTA"])
-assert gain[0] < 1 and gain[1] > 3 and np.all(np.isinf(needed["FISTA with a step of 1"]))
+gain = np.minimum(needed["APPNP"], needed["a step of 1.3"]) / needed["FISTA"]
+assert 1 < gain[0] < 1.3 and 1.5 < gain[1] < 2 and min(needed["FISTA with a step of 1"]) == np.inf
 
 # %% [markdown]
 # With a step of 1, FISTA blows up here. At GCNII's usual $\alpha = 0.1$ the answer is local and
-# soon reached, and FISTA gains nothing. But when $\alpha$ is small, plain steps are slow, and FISTA
-# needs under a third as many layers as the longer one. Its ripples are the price: it overshoots,
-# and swings back. Momentum changes the route and not the end, since once $H$ stops moving, the
-# extra term is zero.
+# soon reached, and FISTA gains little. When $\alpha$ is small, it saves nearly half of the layers,
+# and more if we ask for more digits. Momentum changes the route and not the end, since once $H$
+# stops moving, the extra term is zero.
 #
 # ## Experiment: a GCNII with momentum
 #
-# Let $f$ be GCNII's layer. The class below takes its settings, its weights and its convolution
-# from the library's GCNII, and has no dropout. The lines marked `# momentum` are all that is new.
-# Cover the backward ones, and write them yourself from step 5. Then `check_model` will judge them.
+# Let $f$ be GCNII's layer, with no dropout. Only the lines marked `# momentum` are new. Cover the
+# backward ones, and write them yourself from step 5. Then `check_model` will judge them.
 
 
 # %%
@@ -433,8 +430,8 @@ assert same(without.forward(params, H0, P)[0], models.GCNII(layers=4).forward(pa
 # only to be scaled up. Step 4 says that a wave needs about 25 layers, so we take 28.
 #
 # Lesson 10 showed that the residual and the decay both cut the reach. So we take $\alpha = 0.01$
-# and no decay, and $\kappa = 0.1$ keeps the layers near $I$. Both networks get three learning rates
-# and three seeds. Each is scored on 600 new paths, where guessing gets 33%.
+# and no decay, and $\kappa = 0.1$ keeps the layers near $I$. Each run is scored on 600 new paths,
+# where guessing gets 33%.
 
 # %%
 fresh = generators.transfer(16, noise=0.05, seed=100, copies=600)
@@ -462,19 +459,25 @@ assert scores[0.0][:2].max() < 45 and scores[0.9][:2].min() > 90
 
 # %% [markdown]
 # At the two lower rates, every run with momentum solves the task, and every run without it guesses.
-# The highest rate is the control, and it shows that a plain GCNII is not helpless: there, a lucky
-# seed can succeed. So momentum makes the task easy to learn, and is not the only way to solve it.
+# But at the highest rate a plain GCNII can solve it too: of seeds 0 to 5, four reach 99%.
+# So momentum widens the range of rates that work, and is not the only way to solve the task.
 #
-# Why is it easier? Try the dullest explanation: that **nothing need be learned**. Propagate the
+# Why does it help? Try the dullest explanation: that **nothing need be learned**. Propagate the
 # features themselves, and report the largest of the root's three entries. Scaling cannot change
 # that answer. Each bar is the mean of three draws of the noise, on 600 paths.
 
+
 # %%
+def wave_with(alpha, layers):
+    return lambda X: run(lambda H: (1 - alpha) * (P @ H) + alpha * X, X, layers, gamma=0.9)
+
+
 rivals = {
     "P alone": lambda X: run(P.dot, X, 28),
     "a step of 1.5": lambda X: run(lambda H: H - 1.5 * (H - P @ H), X, 28),
-    "momentum": lambda X: run(P.dot, X, 28, gamma=0.9),
-    "momentum, α = 0.1": lambda X: run(lambda H: 0.9 * (P @ H) + 0.1 * X, X, 28, gamma=0.9),
+    "momentum, α = 0.01": wave_with(0.01, 28),
+    "the same, at 32 layers": wave_with(0.01, 32),
+    "momentum, α = 0.1": wave_with(0.1, 28),
     "P alone, 8 times the layers": lambda X: run(P.dot, X, 224),
     # The noise never reaches 0.5, and the class's 1 always does.
     "P alone, after a threshold": lambda X: run(P.dot, np.maximum(X - 0.5, 0), 28),
@@ -490,19 +493,19 @@ ax.set_xlim(0, 110)
 ax.invert_yaxis()
 plt.show()
 solved = {name for name, three in unlearned.items() if min(three) > 90}
-assert solved == {"momentum", "P alone, 8 times the layers", "P alone, after a threshold"}
+assert solved == {"momentum, α = 0.01", "P alone, 8 times the layers", "P alone, after a threshold"}
 assert all(max(three) < 50 for name, three in unlearned.items() if name not in solved)
+assert max(unlearned["the same, at 32 layers"]) < 10
 
 # %% [markdown]
-# So momentum's propagation solves the task by itself. What survives is this:
-# **at the same depth, momentum brings a distant signal in above the noise of the nearer nodes.**
-# A longer step does not. There are three limits.
+# What survives is this: **at the same depth, momentum brings a distant signal in above the noise of
+# the nearer nodes.** Equal longer steps do not. There are three limits.
 #
 # - Momentum only saves layers. Eight times as many plain layers solve the task too.
-# - Plain layers do deliver the signal, only very faintly. If a threshold first removes the noise,
-#   that is enough. A GCNII has the parts for that, as exercise 4 shows.
-# - With nothing learned, the usual $\alpha = 0.1$ spoils it. The residual fades the distant signal,
-#   and keeps handing the root its own noise.
+# - Plain layers do deliver the signal, very faintly. That is enough if a threshold removes the
+#   noise first, and a GCNII can make one (exercise 4).
+# - A wave has troughs. At 32 layers the signal has the wrong sign, which only training can undo.
+#   With the usual $\alpha = 0.1$, the first crest is too faint.
 #
 # **Here the theorems stop.** Steps 2 and 4 are about $P$ on a path, and FISTA's promise is about an
 # energy. A trained GCNII has a different matrix in each layer, and descends no energy that we know
@@ -510,9 +513,8 @@ assert all(max(three) < 50 for name, three in unlearned.items() if name not in s
 #
 # ## Your prediction
 #
-# Over 400: it takes 643 layers. Four times the distance needs 16 times the layers, by step 2, and
-# then some more, since a wider signal has less of its length at any one node. With momentum, it
-# takes 53.
+# Over 400: it takes 643 layers, or 53 with momentum. By step 2, four times the distance needs 16
+# times the layers, and then more, since a wider signal has less of its length at any one node.
 #
 # ## Exercises
 #

@@ -123,7 +123,8 @@ def test_the_commands_and_examples_run_in_the_course_archive(page, tmp_path):
         run_in(archive, *(words[1:] if words[0] == "python" else ["-m", *words]))
     if examples := [one for one in blocks(page, "python") if not one.startswith(EXERCISE)]:
         course.write(archive / "page.py", "".join(examples))
-        run_in(archive, "page.py")
+        is_pieces = page.name == "assignment.md"  # of the student's program, so only compiled
+        run_in(archive, *(["-m", "py_compile"] if is_pieces else []), "page.py")
 
 
 @pytest.mark.slow

@@ -272,14 +272,14 @@ assert min(means["trained SGC"][3:]) > predicted.max() + 3
 #
 # The *sum* of the two features is $s$ plus noise, whatever the class. Propagation turns it into a
 # clean copy of the top mode, with which $W$ can cancel the top mode in their *difference*. If this
-# is the reason, then SGC should lose its advantage when it is given the difference alone.
+# is the reason, then a column of ones, which ignores the classes, should do as well as the sum.
 
 # %%
-differences = [replace(data, features=data.features @ [[1], [-1]]) for data in draws]
-alone = np.mean([sgc(12, data) for data in differences])
+with_ones = [replace(data, features=data.features @ [[1, 0], [-1, 0]] + [0, 1]) for data in draws]
+ones = np.mean([sgc(12, data) for data in with_ones])
 both, rule = means["trained SGC"][-1], means["largest entry"][-1]
-print(f"at 12 steps: SGC {both:.0f}%, on the difference alone {alone:.0f}%; the rule {rule:.0f}%")
-assert both > alone + 20 and alone < predicted[12] + 10
+print(f"at 12 steps: SGC {both:.0f}%, with ones for the sum {ones:.0f}%; the rule {rule:.0f}%")
+assert abs(both - ones) < 2 and ones > rule + 20
 
 # %% [markdown]
 # It does. So the best depth belongs to a filter *and* a rule for reading it. We keep the rule.

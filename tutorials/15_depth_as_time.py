@@ -495,7 +495,8 @@ plt.show()
 solved = {name for name, three in unlearned.items() if min(three) > 90}
 assert solved == {"momentum, α = 0.01", "P alone, 8 times the layers", "P alone, after a threshold"}
 assert all(max(three) < 50 for name, three in unlearned.items() if name not in solved)
-assert max(unlearned["the same, at 32 layers"]) < 10
+later_crest = accuracy(wave_with(0.1, 36)(draws[0])[-1])
+assert max(unlearned["the same, at 32 layers"]) < 10 and 85 < later_crest < 95
 
 # %% [markdown]
 # What survives is this: **at the same depth, momentum brings a distant signal in above the noise of
@@ -505,7 +506,7 @@ assert max(unlearned["the same, at 32 layers"]) < 10
 # - Plain layers do deliver the signal, very faintly. That is enough if a threshold removes the
 #   noise first, and a GCNII can make one (exercise 4).
 # - A wave has troughs. At 32 layers the signal has the wrong sign, which only training can undo.
-#   With the usual $\alpha = 0.1$, the first crest is too faint.
+#   With the usual $\alpha = 0.1$, the crests move: 28 layers only guess, but 36 reach about 90%.
 #
 # **Here the theorems stop.** Steps 2 and 4 are about $P$ on a path, and FISTA's promise is about an
 # energy. A trained GCNII has a different matrix in each layer, and descends no energy that we know

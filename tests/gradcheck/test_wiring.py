@@ -87,3 +87,20 @@ def test_a_function_with_no_source_gets_no_stretch():
     namespace = {}
     exec("def double(x):\n    return 2 * x, lambda d: d", namespace)
     assert check_gradients(namespace["double"], np.ones(2)).culprit.stretch is None
+
+
+def test_a_backward_that_stands_for_many_calls_confirms_nothing():
+    def settle(X):
+        H = X
+        for _ in range(40):
+            H, step_back = engine.initial_residual(H, X, alpha=0.5)
+
+        def backward(dH):
+            G = dH  # the slip: G = dH + G / 2 is 2 dH
+            _, dX = step_back(G)
+            return dX
+
+        return H, backward
+
+    stretch = check_gradients(settle, np.ones(2)).culprit.stretch
+    assert inspect.getsourcelines(settle)[1] + 6 in stretch.lines and not stretch.marked

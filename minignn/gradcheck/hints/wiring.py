@@ -208,6 +208,10 @@ class _Pass:
     def _cuts(self, end: _Gradient, confirmed: list[_Gradient]) -> Iterator[_Gradient]:
         """The confirmed gradients, latest first, before which no term of `end` is due."""
         still = end.loss(0 * end.direction)
+        # One backward may stand for many calls of its op, as at a fixed point, and need their sum.
+        undone = set(self.back.call.children) - {one.of for one in self.handed}
         for i in reversed(range(len(confirmed))):
+            if any(call.function == confirmed[i].of.function for call in undone):
+                continue
             if end.loss(1e-3 * end.direction, held=confirmed[i:]) == still:
                 yield confirmed[i]

@@ -20,7 +20,8 @@ def homophily(A: Any, labels: Dense) -> float:
     For (n, k) labels, the mean over the edges of the two ends' Jaccard similarity.
     A is the (n, n) adjacency matrix, and a label of -1 is unknown.
     """
-    i, j = symmetrise(A).nonzero()
+    A = symmetrise(A)
+    labels, (i, j) = _as_labels(labels, A.shape[0]), A.nonzero()
     known = is_labelled(labels)
     a, b = (labels[end[known[i] & known[j]]] for end in (i, j))
     if labels.ndim == 1:
@@ -62,7 +63,9 @@ def silhouette(H: Dense, labels: Indices) -> float:
     a is a node's mean distance to the rest of its class, and b to the nearest other class.
     H is (n, d) and `labels` is (n,). Nodes labelled -1 are left out.
     """
-    H, (_, labels) = as_rows(H)[labels >= 0], np.unique(labels[labels >= 0], return_inverse=True)
+    H = as_rows(H)
+    labels = _as_labels(labels, len(H))
+    H, (_, labels) = H[labels >= 0], np.unique(labels[labels >= 0], return_inverse=True)
     if len(H) > MAX_SILHOUETTE:
         raise InputError(f"silhouette takes up to {MAX_SILHOUETTE:,} nodes; pass a sample of them")
     sizes, own = np.bincount(labels), (np.arange(len(H)), labels)
@@ -85,3 +88,10 @@ def principal_plane(H: Dense) -> Dense:
     points = centred @ directions[:, :-3:-1]
     points *= np.where((points**3).sum(axis=0) < 0, -1, 1)  # the signs are free, so fix them
     return rescaled(points - (points.min(axis=0) + points.max(axis=0)) / 2)
+
+
+def _as_labels(labels: Any, n: int) -> Indices:
+    labels = np.asarray(labels)
+    if labels.shape[:1] != (n,) or labels.dtype.kind not in "biuf" or (labels % 1).any():
+        raise InputError(f"labels must be whole numbers, for each of the {n} nodes; -1 is unknown")
+    return labels.astype(int)

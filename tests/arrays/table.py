@@ -265,11 +265,11 @@ ROWS = [
         call=lambda A, W, source: analysis.influence_bound(A, [W, W], source)),
     Row(analysis.singular_values, "Y", ".",
         call=lambda W: analysis.singular_values(models.GCN(), {"W1": W})),
-    Row(analysis.homophily, "D labels", ".", as_given="labels"),
+    Row(analysis.homophily, "D labels", "."),
     Row(analysis.expected_accuracy, "D labels c", "n", {"signal": 0.5}),
     Row(analysis.signal_and_noise, "D labels c", "nn"),
     Row(analysis.accuracy_by_degree, "degrees D", "..."),
-    Row(analysis.silhouette, "H labels", ".", as_given="labels"),
+    Row(analysis.silhouette, "H labels", "."),
     Row(analysis.principal_plane, "H", "?"),  # two directions may have the same variance
     Row(analysis.stationary, "H A", "n"),
     Row(analysis.lazy_walk, "H A", "n", call=lambda x, A: analysis.lazy_walk(x, A, 2)[-1]),

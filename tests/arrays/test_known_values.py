@@ -154,3 +154,10 @@ def test_an_eigensolver_that_fails_says_so_in_one_line(monkeypatch):
         analysis.spectral_gap(generators.path(400))
     with pytest.raises(Diverged):
         analysis.smoothing_rate(generators.cycle(3))
+
+
+def test_labels_may_be_a_list_but_not_words():
+    path = [[0, 1, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 0]]
+    assert analysis.homophily(path, [0, 0, 1, 1]) == pytest.approx(2 / 3)
+    with pytest.raises(InputError, match="whole numbers"):
+        analysis.homophily(path, list("aabb"))

@@ -104,3 +104,13 @@ def test_a_backward_that_stands_for_many_calls_confirms_nothing():
 
     stretch = check_gradients(settle, np.ones(2)).culprit.stretch
     assert inspect.getsourcelines(settle)[1] + 6 in stretch.lines and not stretch.marked
+
+
+def test_a_pair_of_gradients_that_is_not_unpacked_fails_the_check(rng):
+    def layer(H, W):
+        S, relu_back = engine.relu(H)
+        Z, linear_back = engine.linear(S, W)
+        return Z, lambda dZ: (relu_back(linear_back(dZ)), linear_back(dZ)[1])
+
+    report = check_gradients(layer, rng.standard_normal((5, 4)), rng.standard_normal((4, 3)))
+    assert report.wrong and report.culprit.function == "layer"

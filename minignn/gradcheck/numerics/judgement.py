@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minignn.engine import fixed_point
-from minignn.errors import Diverged
+from minignn.errors import InputError
 from minignn.gradcheck.contract import (
     backward_fault,
     exception_fault,
@@ -57,8 +57,9 @@ class Judgement:
         except Misfit as misfit:
             self.fault = Mistake(misfit.kind, str(misfit))
         except Exception as error:
-            # If the forward iteration converges and the backward one does not, the latter is wrong.
-            if reaches_the_caller(error) and not (self._in_backward and type(error) is Diverged):
+            # The forward pass took this input, so a refusal in the backward pass is its own slip.
+            is_slip = self._in_backward and isinstance(error, InputError)
+            if reaches_the_caller(error) and not is_slip:
                 raise
             who = "backward" if self._in_backward else "The forward pass"
             self.fault, self.error = exception_fault(error, who), error

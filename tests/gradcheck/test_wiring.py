@@ -1,12 +1,14 @@
 """When the ops are right and the whole is wrong, a report says only what it can show."""
 
 import inspect
+import re
+import runpy
 
 import numpy as np
 import pytest
 
 from minignn import check_gradients, check_model, engine
-from tests.gradcheck.planted import wiring_bugs
+from tests.gradcheck.planted import wiring_bugs, wiring_bugs_held_out
 from tests.gradcheck.planted.model_bugs import Miswired
 
 
@@ -114,3 +116,31 @@ def test_a_pair_of_gradients_that_is_not_unpacked_fails_the_check(rng):
 
     report = check_gradients(layer, rng.standard_normal((5, 4)), rng.standard_normal((4, 3)))
     assert report.wrong and report.culprit.function == "layer"
+
+
+def report_on(subject, shapes):
+    if shapes is None:
+        return check_model(subject())
+    rng = np.random.default_rng(0)
+    P = rng.random((5, 5)) * (rng.random((5, 5)) < 0.5) + 0.4 * np.eye(5)
+    return check_gradients(subject, *map(rng.standard_normal, shapes), constants={"P": P})
+
+
+@pytest.mark.slow
+def test_slips_written_without_sight_of_the_checker_are_placed_rightly_or_not_at_all(tmp_path):
+    source = inspect.getsource(wiring_bugs_held_out)
+    mended = re.sub(r"(?m)^( *)\S.*  # slip: (.*)$", r"\1\2", source)
+    (tmp_path / "mended.py").write_text(mended, encoding="utf-8")
+    twins = runpy.run_path(str(tmp_path / "mended.py"))["CASES"]
+    assert all(report_on(*twin).ok for twin in twins)
+
+    reports = {}
+    for subject, shapes in wiring_bugs_held_out.CASES:
+        report = reports[subject.__name__] = report_on(subject, shapes)
+        lines, first = inspect.getsourcelines(subject)
+        (slip,) = [first + i for i, line in enumerate(lines) if "# slip:" in line]
+        assert report.wrong
+        if stretch := report.culprit.stretch:
+            assert slip in stretch.lines and (not stretch.marked or slip in stretch.marked)
+    assert [name for name in reports if not reports[name].culprit.stretch] == ["late_binding"]
+    assert reports["swapped_unpacking"].mistake.kind == "wiring"  # its two factors differ

@@ -145,11 +145,10 @@ class _Pass:
         confirmed = [one for one in earlier if one.is_right]
         first, unconfirmed = self._sources(end, confirmed)
         start = next((one for one in self._cuts(end, confirmed) if one.run <= first), None)
-        lines = {
-            n
-            for run in self.runs[start.run if start else 0 : end.run + 1]
-            for n in run.statement.lines
-        }
+        between = self.runs[start.run if start else 0 : end.run + 1]
+        if any(op.site.line not in run.statement.lines for run in between for op in run.calls):
+            return None  # a helper called that op, so the slip may be in the helper's lines
+        lines = {n for run in between for n in run.statement.lines}
         kept = [run.statement for run in self.forward_runs if run.statement.changes & unconfirmed]
 
         # A line is shown to be wrong if it is the whole stretch, and all that it reads is right.

@@ -76,4 +76,10 @@ def apply_filter(x: Dense, A: Any, response: Callable[[Dense], Dense]) -> Dense:
     gains.
     """
     lam, U = eigenpairs(A)
-    return inverse_fourier((response(lam) * fourier(x, U).T).T, U)
+    try:
+        gains = response(lam)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "response must take an array of eigenvalues; write it with np.exp or np.where, say"
+        ) from error
+    return inverse_fourier((gains * fourier(x, U).T).T, U)

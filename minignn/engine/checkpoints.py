@@ -31,7 +31,9 @@ def checkpoint(fn: Op) -> Op:
         def backward(*doutput: Dense) -> Any:
             """Run the function again, and then its backward pass."""
             arrays, constants = _with_copied_generators(*inputs)  # so `backward` can be repeated
-            again, fn_back = _run_without_updates(fn, arrays, constants)
+            before = checksums((fn, arrays, constants))
+            again, fn_back = fn(*arrays, **constants)
+            _require_no_updates(before, checksums((fn, arrays, constants)))
             if checksums(again) != expected:
                 raise InputError(
                     "a checkpointed function gave another output when it was run again; "
@@ -44,16 +46,12 @@ def checkpoint(fn: Op) -> Op:
     return checkpointed
 
 
-def _run_without_updates(fn: Op, arrays: tuple[Any, ...], constants: dict[str, Any]) -> Any:
-    before = checksums((fn, arrays, constants))
-    result = fn(*arrays, **constants)
-    after = checksums((fn, arrays, constants))
+def _require_no_updates(before: dict[Any, Any], after: dict[Any, Any]) -> None:
     if any(after.get(place, checksum) != checksum for place, checksum in before.items()):
         raise InputError(
             "a checkpointed function runs twice, so it must change nothing; "
             "update a running mean, or any other array, outside it"
         )
-    return result
 
 
 def _with_copied_generators(

@@ -1,5 +1,7 @@
 """Arrays as they are typed at a prompt, with answers that are worked out by hand."""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -161,3 +163,9 @@ def test_labels_may_be_a_list_but_not_words():
     assert analysis.homophily(path, [0, 0, 1, 1]) == pytest.approx(2 / 3)
     with pytest.raises(InputError, match="whole numbers"):
         analysis.homophily(path, list("aabb"))
+
+
+@pytest.mark.parametrize("response", [math.exp, lambda lam: 1 if lam < 1 else 0])
+def test_a_response_that_takes_one_number_is_refused(response):
+    with pytest.raises(InputError, match="array of eigenvalues"):
+        analysis.apply_filter([1, 0], [[0, 1], [1, 0]], response)

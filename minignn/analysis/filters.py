@@ -11,7 +11,7 @@ import numpy as np
 from minignn.analysis.spectral import eigenpairs, fourier, inverse_fourier
 from minignn.arrays import Dense
 from minignn.entries import as_floats
-from minignn.errors import require_count
+from minignn.errors import InputError, require_count
 
 
 def gcn_filter(lam: Dense, steps: int) -> Dense:

@@ -34,12 +34,18 @@ from minignn.errors import (
 
 
 def propagation_matrix(A: Any) -> Sparse:
-    """P = D̃^-1/2 Ã D̃^-1/2, where Ã = A + I and D̃ holds Ã's row sums."""
+    """P = D̃^-1/2 Ã D̃^-1/2, where Ã = A + I and D̃ holds Ã's row sums.
+
+    Multiplying by P mixes each node's row with those of its neighbours.
+    """
     return normalise(add_loops(A))
 
 
 def random_walk_matrix(A: Any) -> Sparse:
-    """D̃^-1 Ã: row i is the distribution of a walker's next step from node i."""
+    """P = D̃^-1 Ã, where Ã = A + I and D̃ holds Ã's row sums.
+
+    Row i is the distribution of a walker's next step from node i.
+    """
     return normalise_rows(add_loops(A))
 
 

@@ -14,70 +14,71 @@ def identity(Z: Dense) -> tuple[Dense, Backward]:
 
 
 def relu(Z: Dense) -> tuple[Dense, Backward]:
-    """H = max(Z, 0)."""
+    """H = max(Z, 0): ReLU. Without it, the layers would multiply out to one linear map."""
     Z = as_floats(Z)
     active = Z > 0
 
     def backward(dH: Dense) -> Dense:
-        """dZ = dH ⊙ [Z > 0]"""
+        """dZ = dH ⊙ [Z > 0]: the gradient passes only where the ReLU was `active`."""
         return as_floats(dH) * active
 
     return positive_part(Z), backward
 
 
 def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
-    """H = Z where Z > 0, and slope Z elsewhere."""
+    """H = Z where Z > 0, and slope Z elsewhere: a ReLU that keeps a little of each negative."""
     Z = as_floats(Z)
     slopes = slope + (1 - slope) * (Z > 0).astype(Z.dtype)
 
     def backward(dH: Dense) -> Dense:
-        """dZ = dH where Z > 0, and slope dH elsewhere"""
+        """dZ = dH where Z > 0, and slope dH elsewhere: no entry loses all its gradient."""
         return dH * slopes
 
     return Z * slopes, backward
 
 
 def elu(Z: Dense) -> tuple[Dense, Backward]:
-    """H = Z where Z > 0, and exp(Z) - 1 elsewhere."""
+    """H = Z where Z > 0, and exp(Z) - 1 elsewhere: ELU, a smooth ReLU that levels off at -1."""
     Z = as_floats(Z)
     below = np.minimum(Z, 0)
     slopes = np.exp(below)  # 1 where Z > 0, and exp(Z) elsewhere
 
     def backward(dH: Dense) -> Dense:
-        """dZ = dH where Z > 0, and dH ⊙ exp(Z) elsewhere"""
+        """dZ = dH where Z > 0, and dH ⊙ exp(Z) elsewhere: multiply by the slope of ELU."""
         return dH * slopes
 
     return positive_part(Z) + np.expm1(below), backward  # exp - 1 would round a tiny Z to 0
 
 
 def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
-    """H = 1 / (1 + exp(-Z))."""
+    """H = 1 / (1 + exp(-Z)): turn each entry into a number between 0 and 1."""
     Z = as_floats(Z)
     H = 0.5 + 0.5 * np.tanh(0.5 * Z)  # the same function, and it cannot overflow
 
     def backward(dH: Dense) -> Dense:
-        """dZ = dH ⊙ H ⊙ (1 - H)"""
+        """dZ = dH ⊙ H ⊙ (1 - H): multiply by the sigmoid's slope."""
         return dH * H * (1 - H)
 
     return H, backward
 
 
 def tanh(Z: Dense) -> tuple[Dense, Backward]:
-    """H = tanh(Z)."""
+    """H = tanh(Z): turn each entry into a number between -1 and 1."""
     Z = as_floats(Z)
     H = np.tanh(Z)
 
     def backward(dH: Dense) -> Dense:
-        """dZ = dH ⊙ (1 - H²)"""
+        """dZ = dH ⊙ (1 - H²): multiply by the slope of tanh."""
         return dH * (1 - H**2)
 
     return H, backward
 
 
 def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
-    """H = sign(Z) max(|Z| - theta, 0): shrink towards zero.
+    """H = sign(Z) max(|Z| - theta, 0): move each entry towards 0 by theta, and stop at 0.
 
-    theta >= 0 is one number, or one for each column of Z.
+    Small entries become exactly 0, which makes H sparse. `theta >= 0` is one number, or one for
+    each column of Z.
     """
     Z = as_floats(Z)
     threshold = np.asarray(theta, dtype=Z.dtype)
@@ -86,9 +87,11 @@ def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
     H = np.sign(Z) * positive_part(np.abs(Z) - threshold)
 
     def backward(dH: Dense) -> tuple[Dense, Dense]:
-        """dZ = dH ⊙ [|Z| > theta]; dtheta = -Σ dH ⊙ sign(H)"""
+        """dZ = dH ⊙ [|Z| > theta]; dtheta = -Σ dH ⊙ sign(H): a zeroed entry passes nothing.
+
+        Raising theta moves every other entry towards 0, and Σ adds up those that share it.
+        """
         dZ = as_floats(dH) * (H != 0)
-        # Raising theta moves every non-zero entry towards zero. Entries that share it add up.
         dtheta = -(dH * np.sign(H)).reshape(-1, threshold.size).sum(axis=0)
         return dZ, dtheta.reshape(threshold.shape)
 

@@ -29,7 +29,14 @@ class Adam:
         self.t = 0
 
     def step(self, params: Params, grads: Params) -> Params:
-        """W ← W - lr m̂ / (sqrt(v̂) + eps). The old parameters are left as they were."""
+        """g = dW + decay W; W ← W - lr m̂ / (sqrt(v̂) + eps): move each parameter W downhill.
+
+        g is its gradient dW, plus a weight decay that pulls W towards 0. m̂ and v̂ are running
+        means of g and g², and the tiny eps prevents a division by 0. In the first step m̂ = g and
+        v̂ = g², so each entry moves by the learning rate lr, against the sign of g.
+
+        The old parameters are left as they were.
+        """
         beta1, beta2 = self.betas
         self.t += 1
         stepped = {}

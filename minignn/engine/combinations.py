@@ -8,26 +8,29 @@ from minignn.errors import InputError, require_shapes
 
 
 def concatenate(*Hs: Dense) -> tuple[Dense, Backward]:
-    """Z = [H_1, ..., H_L]: the embeddings side by side."""
+    """Z = [H_1, ..., H_L]: put the embeddings side by side, so that what follows can read all."""
     Hs = _each_of_shape("n_", Hs)
     ends = np.cumsum([H.shape[1] for H in Hs])
 
     def backward(dZ: Dense) -> tuple[Dense, ...]:
-        """[dH_1, ..., dH_L] = dZ"""
+        """[dH_1, ..., dH_L] = dZ: each embedding takes back the gradient of its own columns."""
         return tuple(np.hsplit(as_floats(dZ), ends[:-1]))
 
     return np.hstack(Hs), backward
 
 
 def maximum(*Hs: Dense) -> tuple[Dense, Backward]:
-    """Z = max(H_1, ..., H_L), entry by entry."""
+    """Z = max(H_1, ..., H_L): each entry takes the largest value that any embedding has there."""
     Hs = _each_of_shape("*", Hs)
     Z = Hs[0]
     for H in Hs[1:]:
         Z = np.maximum(Z, H)
 
     def backward(dZ: Dense) -> tuple[Dense, ...]:
-        """dH_l = dZ where H_l is the first to reach the maximum, and 0 elsewhere"""
+        """dH_l = dZ where H_l is the first to reach the maximum, and 0 elsewhere.
+
+        The others could move a little, and Z would not change.
+        """
         dZ, dHs = as_floats(dZ), []
         for H in Hs:
             dHs.append(dZ * (H == Z))

@@ -80,7 +80,10 @@ def normalise_edges(w: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
 
 
 def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
-    """A_ij = exp(E_ij) / Σ_k exp(E_ik): a softmax over the edges into each node.
+    """w_ij = exp(E_ij) / Σ_k exp(E_ik): a softmax over the edges into each node.
+
+    It turns the scores E into weights w that are positive, and add up to 1 over node i's senders k.
+    The edges are the entries of `P` that are not 0.
 
     E has one score for each edge, or a column of them for each head. A score of -inf switches
     its edge off, and a node with all its edges off gets zeros.
@@ -90,11 +93,15 @@ def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     n = P.shape[0]
     powers = np.exp(E - largest_in_row(E, P))  # the same shares, and exp cannot overflow
     totals = np.maximum(add_rows(powers, into=i, n=n), 1)  # 1 or more, unless all edges are off
-    A = powers / rows_at(totals, i)
+    w = powers / rows_at(totals, i)
 
-    def backward(dA: Dense) -> Dense:
-        """dE_ij = A_ij (dA_ij - Σ_k A_ik dA_ik)"""
-        means = add_rows(A * dA, into=i, n=n)
-        return A * (dA - rows_at(means, i))
+    def backward(dw: Dense) -> Dense:
+        """dE_ij = w_ij (dw_ij - Σ_k w_ik dw_ik).
 
-    return A, backward
+        The weights into node i share a total of 1, so a score counts only as far as its dw differs
+        from their weighted mean.
+        """
+        means = add_rows(w * dw, into=i, n=n)
+        return w * (dw - rows_at(means, i))
+
+    return w, backward

@@ -16,7 +16,10 @@ def fixed_point(
     contraction: float = 0.9999,
     max_steps: int = 10_000,
 ) -> tuple[Dense, Backward]:
-    """H = step(H, *arrays): the limit of repeating `step`, from H = `start`.
+    """H = f(H, x): repeat one layer, from H = `start`, until H stops changing.
+
+    Here f is the layer that is repeated. Only its last run is kept, in which the same H goes in and
+    comes out. It is the op `step`, and x stands for the other `arrays`.
 
     `step` is an op that brings any two H closer together, and has no dropout. `backward` returns
     the gradients of `arrays`. The relative error is at most `tol`, or what rounding allows, if
@@ -28,11 +31,18 @@ def fixed_point(
     H, step_back = step(H, *arrays)  # at the limit, every layer has this same backward pass
 
     def backward(dH: Dense) -> Any:
-        """G = dH + Jᵀ G; darray = (∂step / ∂array)ᵀ G; where J = ∂step / ∂H at the fixed point"""
+        """G = dH + JᵀG; dx = (∂f/∂x)ᵀ G.
+
+        Here f is the repeated layer, and J is ∂f/∂H at the fixed point. G is the gradient of H
+        through every repeat, so one pass back through f, from G, gives the gradients of all its
+        other inputs.
+        """
         if not arrays:
             return ()
         dH = as_floats(dH)
-        # H feeds the loss, which gives dH. It also feeds the step, which sends back Jᵀ G.
+        # H feeds the loss, which gives dH. It also feeds the layer again, so its whole gradient G
+        # has a second part: JᵀG, what the layer's backward pass makes of G. J is the derivative of
+        # the layer's output by H. G is on both sides, so it too is found by repeating.
         G = iterate(lambda G: dH + step_back(G)[0], dH, **limits)
         _, *darrays = step_back(G)
         return darrays[0] if len(darrays) == 1 else tuple(darrays)

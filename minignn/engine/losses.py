@@ -24,7 +24,13 @@ def _log_softmax(Z: Dense) -> Dense:
 def softmax_cross_entropy(
     logits: Dense, *, labels: Indices, nodes: Indices
 ) -> tuple[Dense, Backward]:
-    """loss = the mean over the m `nodes` of -log softmax(logits)[label], for (n,) labels."""
+    """loss = -(Σ_i Y_i · log p_i) / m, with p_i = softmax(logits_i).
+
+    The loss is low when the true classes get high probabilities.
+    Softmax turns node i's `logits` into a probability for each class. The sum is over the m `nodes`
+    whose class is known. Y_i has a 1 at the class that `labels` gives node i, and 0 elsewhere. A
+    label of -1 means none.
+    """
     logits, labels = as_floats(logits), np.asarray(labels)
     require_shapes("nk, n", logits=logits, labels=labels)
     nodes, y = _labelled(nodes, labels, largest=logits.shape[1] - 1)
@@ -33,7 +39,11 @@ def softmax_cross_entropy(
     true_class = np.arange(m), _as_classes(y)  # one entry of each row
 
     def backward(dloss: float = 1.0) -> Dense:
-        """dlogits = (softmax(logits) - one-hot labels) / m on the `nodes`, and 0 elsewhere"""
+        """dlogits_i = (p_i - Y_i) / m: the predicted probabilities, less the true ones.
+
+        p_i is the softmax of node i's `logits`, and Y_i has a 1 at its class in `labels`. Only the
+        m labelled `nodes` get a gradient. The backward pass starts here, from `dloss` = 1.
+        """
         error = np.exp(log_p)  # softmax - one-hot
         error[true_class] -= 1
         dlogits = np.zeros(logits.shape, logits.dtype)  # (n, k)
@@ -44,7 +54,11 @@ def softmax_cross_entropy(
 
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:
-    """loss = mean(-y log p - (1 - y) log(1 - p)), with p = sigmoid(logits) and (n, k) labels y."""
+    """loss = mean(-y log p - (1 - y) log(1 - p)), with p = sigmoid(logits).
+
+    Each class is a question of its own: y is the 0 or 1 in `labels`, and p is the predicted chance
+    of a 1. The mean is over the labelled `nodes` and all the classes.
+    """
     logits, labels = as_floats(logits, labels)
     require_shapes("n*, n*", logits=logits, labels=labels)
     nodes, Y = _labelled(nodes, labels, largest=1)
@@ -52,7 +66,11 @@ def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tup
     softplus = np.maximum(Z, 0) + np.log1p(np.exp(-np.abs(Z)))  # log(1 + exp(Z)), without overflow
 
     def backward(dloss: float = 1.0) -> Dense:
-        """dlogits = (p - y) / (m k) on the m `nodes`, and 0 elsewhere"""
+        """dlogits = (p - y) / (m k): the predicted chances, less the true answers.
+
+        p is the sigmoid of the `logits`, and y is in `labels`. There are k classes, and only the m
+        labelled `nodes` get a gradient. The backward pass starts from `dloss` = 1.
+        """
         p, _ = sigmoid(Z)
         dlogits = np.zeros_like(logits)  # (n, k)
         dlogits[nodes] = (p - Y) * (float(dloss) / Z.size)

@@ -10,16 +10,22 @@ from minignn.errors import require_shapes
 
 
 def pair_norm(H: Dense, *, scale: float = 1.0) -> tuple[Dense, Backward]:
-    """Z = scale C / r, with C = H - the mean row and r² = mean ‖C_i‖²: PairNorm."""
+    """Z = scale C / r, with C = H - its mean row and r = sqrt(mean ‖C_i‖²): PairNorm.
+
+    It keeps the rows equally spread out, however much propagation has pulled them together.
+    """
     H = as_floats(H)
     n = len(H)
     C = H - H.mean(axis=0)  # (n, d)
     r = math.sqrt(np.vdot(C, C) / n + 1e-12)  # the constant keeps equal rows finite
 
     def backward(dZ: Dense) -> Dense:
-        """dC = scale (dZ - C ⟨dZ, C⟩ / (n r²)) / r; dH = dC - its mean row"""
-        # C enters Z directly, and through r, whose gradient is C / (n r).
-        dC = (scale / r) * (dZ - C * (float(np.vdot(dZ, C)) / (n * r**2)))
+        """c = ⟨dZ, C⟩ / (n r²); dC = scale (dZ - c C) / r; dH = dC - its mean row.
+
+        C enters Z directly, and through r, whose gradient is C / (n r) for n nodes.
+        """
+        c = float(np.vdot(dZ, C)) / (n * r**2)
+        dC = (scale / r) * (dZ - C * c)
         return dC - dC.mean(axis=0)
 
     return C * (scale / r), backward

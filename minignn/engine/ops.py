@@ -10,7 +10,7 @@ from minignn.errors import require_count, require_shapes, require_share
 
 
 def propagate(H: Dense, *, P: Sparse, steps: int = 1) -> tuple[Dense, Backward]:
-    """Z = P^steps H: gather from the neighbours, `steps` times over."""
+    """Z = P^steps H: each node gathers the rows of its neighbours, weighted by its row of P."""
     require_count("steps", steps, least=0)
     H = as_floats(H, keep_sparse=True)
     P = as_operator(P, H)  # (n, n)
@@ -19,17 +19,21 @@ def propagate(H: Dense, *, P: Sparse, steps: int = 1) -> tuple[Dense, Backward]:
         Z = P @ Z  # (n, d)
 
     def backward(dZ: Dense) -> Dense:
-        """dH = (Pᵀ)^steps dZ"""
+        """dH = (Pᵀ)^steps dZ: each node sends its gradient back to those it gathered from."""
         dH = as_floats(dZ)
         for _ in range(steps):
-            dH = P.T @ dH  # (n, d): each node sends its gradient back to those it gathered from
+            dH = P.T @ dH  # (n, d)
         return dH
 
     return Z, backward
 
 
 def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
-    """Z = (H + P H + ... + P^K H) / (K + 1): the average over 0 to K = `order` hops."""
+    """Z = F H, with F = (I + P + ... + P^K) / (K + 1): the average over 0 to K hops.
+
+    A node keeps a share of its own row, so this smooths less than K steps of P.
+    Here K is `order`.
+    """
     require_count("order", order, least=0)
     H = as_floats(H, keep_sparse=True)
     P = as_operator(P, H, "nn")
@@ -41,9 +45,12 @@ def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
         return total / (order + 1)
 
     def backward(dZ: Dense) -> Dense:
-        """dH = (dZ + Pᵀ dZ + ... + (Pᵀ)^K dZ) / (K + 1)"""
+        """dH = Fᵀ dZ, with Fᵀ = (I + Pᵀ + ... + (Pᵀ)^K) / (K + 1): the same mean, with Pᵀ.
+
+        Here K is `order`.
+        """
         dZ = as_floats(dZ)
-        return mean_of_powers(P.T, dZ)  # a polynomial in P transposes to the same one in P.T
+        return mean_of_powers(P.T, dZ)
 
     return mean_of_powers(P, H), backward
 
@@ -51,9 +58,12 @@ def mixed_order(H: Dense, *, P: Sparse, order: int) -> tuple[Dense, Backward]:
 def linear(
     H: Matrix, W: Dense, b: Dense | None = None, *, is_data: bool = False
 ) -> tuple[Dense, Backward]:
-    """Z = H W + b. `backward` returns (dH, dW), and db too if there is a b.
+    """Z = H W + b: learned weights W mix the columns of each node's own row.
 
-    Input features need no gradient, so dH is None when H is sparse or `is_data`.
+    The bias `b` is added to every row.
+
+    `backward` returns (dH, dW), and db too if there is a b. Input features need no gradient, so dH
+    is None when H is sparse or `is_data`.
     """
     H, W, b = as_floats(H, W, b, keep_sparse=True)
     require_shapes("nd, dk, k", H=H, W=W, b=b)
@@ -62,22 +72,26 @@ def linear(
         Z += b
 
     def backward(dZ: Dense) -> tuple[Dense | None, ...]:
-        """dH = dZ Wᵀ; dW = Hᵀ dZ; db = the sum of the rows of dZ"""
+        """dH = dZ Wᵀ; dW = Hᵀ dZ; db = the sum of the rows of dZ.
+
+        Every node used the same parameters, so their gradients add up over the nodes.
+        """
         dZ = as_floats(dZ)
         dH = None if is_data or sp.issparse(H) else dZ @ W.T  # (n, d)
         dW = H.T @ dZ  # (d, k)
         if b is None:
             return dH, dW
-        db = dZ.sum(axis=0)  # (k,): every row used b, so the rows add up
+        db = dZ.sum(axis=0)  # (k,)
         return dH, dW, db
 
     return Z, backward
 
 
 def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
-    """Z = H ⊙ keep / (1 - rate), where each entry of `keep` is 0 with probability `rate`.
+    """Z = H ⊙ keep / (1 - rate): zero some entries, so that the model relies on no single one.
 
-    Dividing by 1 - rate keeps the mean. With no `rng`, as in evaluation, Z = H.
+    Each entry of keep is 0 with probability rate, and 1 otherwise. Dividing by 1 - rate keeps the
+    mean. With no `rng`, as in evaluation, Z = H.
     """
     H = as_floats(H, keep_sparse=True)
     if rng is None or rate == 0:
@@ -89,8 +103,8 @@ def dropout(H: Matrix, *, rate: float, rng: Rng) -> tuple[Matrix, Backward]:
     keep = keep_mask(H.shape, rate, rng)
 
     def backward(dZ: Dense) -> Dense:
-        """dH = dZ ⊙ keep / (1 - rate)"""
-        return as_floats(dZ) * keep * scale  # the same entries are dropped on the way back
+        """dH = dZ ⊙ keep / (1 - rate): the same entries are dropped on the way back."""
+        return as_floats(dZ) * keep * scale
 
     return H * keep * scale, backward
 
@@ -113,7 +127,10 @@ def _drop_stored_entries(
 def dense(
     H: Matrix, W: Dense, b: Dense | None = None, *, rate: float, rng: Rng, is_data: bool = False
 ) -> tuple[Dense, Backward]:
-    """Z = dropout(H) W + b: a dense layer. `backward` returns what `linear`'s does."""
+    """Z = dropout(H) W + b: a dense layer, which treats each node by itself.
+
+    `backward` returns what `linear`'s does.
+    """
     H, W = as_floats(H, W, keep_sparse=True)
     D, dropout_back = dropout(H, rate=rate, rng=rng)
     Z, linear_back = linear(D, W, b, is_data=is_data)
@@ -127,13 +144,16 @@ def dense(
 
 
 def initial_residual(H: Dense, H0: Dense, *, alpha: float) -> tuple[Dense, Backward]:
-    """S = (1 - alpha) H + alpha H0: mix the first embedding back in."""
+    """S = (1 - alpha) H + alpha H0: mix the first embedding, H0, back in.
+
+    However often a node's row is averaged with others, it keeps a share of its own start.
+    """
     H, H0 = as_floats(H, H0)
     require_shapes("*, *", H=H, H0=H0)
     S = (1 - alpha) * H + alpha * H0  # (n, d)
 
     def backward(dS: Dense) -> tuple[Dense, Dense]:
-        """dH = (1 - alpha) dS; dH0 = alpha dS"""
+        """dH = (1 - alpha) dS; dH0 = alpha dS: the gradient splits in the same shares."""
         dS = as_floats(dS)
         return (1 - alpha) * dS, alpha * dS
 
@@ -141,14 +161,17 @@ def initial_residual(H: Dense, H0: Dense, *, alpha: float) -> tuple[Dense, Backw
 
 
 def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
-    """Z = S M, with M = (1 - beta) I + beta W: weights that stay near the identity."""
+    """Z = S M, with M = (1 - beta) I + beta W: learned weights that stay near the identity.
+
+    With a small beta, the layer changes S only a little, whatever W is.
+    """
     S, W = as_floats(S, W)
     require_shapes("nd, dd", S=S, W=W)
     M = (1 - beta) * np.eye(len(W), dtype=W.dtype) + beta * W  # (d, d)
     Z = S @ M  # (n, d)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
-        """dS = dZ Mᵀ; dW = beta Sᵀ dZ"""
+        """dS = dZ Mᵀ; dW = beta Sᵀ dZ: as for any product, but W entered M times beta."""
         dS = dZ @ M.T  # (n, d)
         dW = beta * (S.T @ dZ)  # (d, d)
         return dS, dW

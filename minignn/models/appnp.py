@@ -12,7 +12,12 @@ from minignn.models.shared.decoupled import Decoupled
 
 @dataclass(frozen=True, kw_only=True)
 class APPNP(Decoupled):
-    """H ← (1 - α) P H + α H0, K times from H0 = f(X). K is `layers`."""
+    """H ← (1 - α) P H + α H0, K times from H0 = f(X). K is `layers`.
+
+    APPNP first predicts each node's class from its own features, by a small network f with weights
+    W1, W2 and biases b1, b2. Then it averages the predictions H over the neighbours, and each time
+    mixes a share α (`alpha`) of the first ones, H0, back in. The last H is the logits.
+    """
 
     layers: int = 10
     alpha: float = 0.1
@@ -37,11 +42,11 @@ class APPNP(Decoupled):
             watch("H", l, H)
 
         def backward(dH: Dense) -> Params:
-            dH0 = np.zeros_like(H0)  # a sum over the steps, since each one read H0
+            dH0 = np.zeros_like(H0)
             for l, (propagate_back, residual_back) in reversed(backs.items()):
                 watch("dH", l, dH)
                 dPH, dH0_from_step = residual_back(dH)
-                dH0 += dH0_from_step
+                dH0 += dH0_from_step  # every step read H0, so add this step's part
                 dH = propagate_back(dPH)
             dH0 += dH  # H0 was also the first step's H
             watch("dH", 0, dH0)

@@ -48,7 +48,12 @@ class Model(Protocol):
     def forward(
         self, params: Params, X: Matrix, P: Sparse, rng: Rng = None, *, watch: Watch = ignore
     ) -> tuple[Dense, Backward]:
-        """The (n, n_classes) logits, and a function from their gradient to the parameters'."""
+        """`forward` returns the logits, and a function from their gradient to the parameters'.
+
+        X holds the features, with a row for each node, and the logits are each node's scores for
+        the classes. A parameter's number is its layer. A is the adjacency matrix: row i holds the
+        edges on which node i receives from its neighbours.
+        """
 
     def decay(self, name: str) -> float:
         """The L2 strength of a parameter."""

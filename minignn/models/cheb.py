@@ -13,9 +13,10 @@ from minignn.models.shared.stack import Stack
 
 
 def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
-    """Z = Σ_k T_k(L) Y_k, where Y = [Y_0, ..., Y_order].
+    """Z = Σ_k T_k(L) Y_k, with [Y_0, Y_1, ...] = Y: filter block k of Y over k hops.
 
-    T_0 = I, T_1 = L and T_k = 2 L T_(k-1) - T_(k-2).
+    Here T_k is a Chebyshev polynomial: T_0(x) = 1, T_1(x) = x and T_k(x) = 2 x T_(k-1)(x) -
+    T_(k-2)(x). k runs from 0 to `order`.
     """
     require_count("order", order, least=0)
     Y = as_floats(Y)
@@ -31,7 +32,11 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
     Z = Ys[0] + L @ Ys[1] if order else Ys[0]
 
     def backward(dZ: Dense) -> Dense:
-        """dY_k = T_k(Lᵀ) dZ"""
+        """dY_k = T_k(Lᵀ) dZ: each block of Y gets dZ back through its own polynomial.
+
+        Here T_k is a Chebyshev polynomial: T_0(x) = 1, T_1(x) = x and T_k(x) = 2 x T_(k-1)(x) -
+        T_(k-2)(x). Y_k is block k of the columns of Y.
+        """
         dZ = as_floats(dZ)
         dYs = [dZ, L.T @ dZ] if order else [dZ]
         for _ in range(2, order + 1):
@@ -43,7 +48,12 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
 
 @dataclass(frozen=True, kw_only=True)
 class ChebNet(Stack):
-    """H ← σ(Σ_k T_k(L̂) H W_k), for k from 0 to `order`. A layer's W is [W_0, ..., W_order]."""
+    """H ← σ(Σ_k T_k(P) H W_k), for k from 0 to `order`.
+
+    ChebNet classifies nodes with a learned polynomial filter in each layer. T_k is the Chebyshev
+    polynomial of degree k, which reaches k hops. A layer's W holds a block W_k for each, side by
+    side. The embedding H starts as X, and ends as the logits, with no σ.
+    """
 
     order: int = 2
 
@@ -58,11 +68,12 @@ class ChebNet(Stack):
     def normalise(self, A: Sparse) -> Sparse:
         """P = -D^-1/2 A D^-1/2, where D holds A's row sums.
 
-        This is L̂ = L - I, which moves the spectrum from [0, 2] to [-1, 1].
+        This is the Laplacian less I, which moves the spectrum from [0, 2] to [-1, 1].
         """
         return -normalise(as_adjacency(A))
 
     def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
+        """Weigh H by every block of W at once, and then filter each block of the result."""
         Y, dense_back = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
         Z, chebyshev_back = chebyshev(Y, L=P, order=self.order)
         return Z, lambda dZ: dense_back(chebyshev_back(dZ))

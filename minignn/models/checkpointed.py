@@ -42,9 +42,9 @@ class CheckpointedGCNII(GCNII):
             for layers, block_back in reversed(backs.items()):
                 watch("dH", layers[-1], dH)
                 dH, dH0_from_block, *dWs = block_back(dH)  # this runs the block again first
-                dH0 += dH0_from_block
+                dH0 += dH0_from_block  # every block read H0
                 grads |= {f"W{l}": dW for l, dW in zip(layers, dWs, strict=True)}
-            dH0 += dH
+            dH0 += dH  # H0 was also the first layer's H
             watch("dH", 0, dH0)
             _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))
             return grads
@@ -67,7 +67,7 @@ class CheckpointedGCNII(GCNII):
             for dropout_back, convolve_back, activate_back in reversed(backs):
                 dD, dH0_from_layer, dW = convolve_back(activate_back(dH))
                 dH = dropout_back(dD)
-                dH0 += dH0_from_layer
+                dH0 += dH0_from_layer  # every layer read H0
                 dWs.append(dW)
             return dH, dH0, *reversed(dWs)
 

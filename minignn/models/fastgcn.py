@@ -33,7 +33,12 @@ def sample_columns(P: Sparse, samples: int, rng: np.random.Generator) -> tuple[S
 
 @dataclass(frozen=True, kw_only=True)
 class FastGCN(Stack):
-    """H ← σ(P[:, sample] H[sample] W), reweighted. Evaluation uses all of P."""
+    """H ← σ(P H W), where training keeps only a sample of the columns of P.
+
+    FastGCN is a GCN that classifies nodes with less work: in training, each layer gathers from a
+    sample of the nodes, reweighted to be right on average. Evaluation uses all of P. The embedding
+    H starts as X, and ends as the logits, with no σ. Each layer learns weights W.
+    """
 
     samples: int = 400  # at most half of the nodes that are in reach
 
@@ -69,9 +74,10 @@ class FastGCN(Stack):
         rows: Indices | None = None,
     ) -> tuple[Dense, Backward]:
         """The logits of the nodes `rows`, or of all the nodes."""
+        # operators = reweighted samples of the columns of P: one for each layer to gather with
         operators, inputs = self.sample(P, rows, rng)
         X, _ = as_floats(X, params["W1"], keep_sparse=True)
-        H = X if inputs is None else X[inputs]
+        H = X if inputs is None else X[inputs]  # H = the sampled rows of X: no others are read
         return super().forward(params, H, operators, rng, watch=watch)
 
     def convolve(

@@ -16,32 +16,42 @@ from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 def attention(
     S: Dense, a: Dense, *, P: Sparse, rate: float = 0.0, rng: Rng = None
 ) -> tuple[Dense, Backward]:
-    """Z_i = Σ_j A_ij S_j for each head, where A_ij = softmax_j LeakyReLU(a · [S_i, S_j]).
+    """Z_i = Σ_j w_ij S_j, with
+    C_ij = a · [S_i, S_j]; E = LeakyReLU(C); w_ij = exp(E_ij) / Σ_k exp(E_ik).
 
-    S is (n, heads · d) and a is (heads, 2 d). Node i attends to each j where P_ij is not 0.
+    Each node takes a weighted mean of its senders' rows. The learned a gives each edge a score C,
+    from the rows at its two ends, and a softmax turns the scores into the weights w. Here LeakyReLU
+    multiplies each negative score by 0.2. Each head does all this with its own columns of S and its
+    own row of a.
+
+    S is (n, heads · d) and a is (heads, 2 d). Node i attends to the stored entries of P's row i.
     """
     P = as_edges(P)
     C, score_back = score_edges(S, a, P=P)  # (m, heads)
     E, leaky_back = leaky_relu(C)
-    A, softmax_back = edge_softmax(E, P=P)
-    D, dropout_back = dropout(A, rate=rate, rng=rng)
-    Z, attend_back = attend(D, S, P=P)  # (n, heads · d)
+    w, softmax_back = edge_softmax(E, P=P)
+    w, dropout_back = dropout(w, rate=rate, rng=rng)
+    Z, attend_back = attend(w, S, P=P)  # (n, heads · d)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
-        """dS = dS_as_message + dS_as_score"""
-        dD, dS_as_message = attend_back(dZ)
-        dA = dropout_back(dD)
-        dE = softmax_back(dA)
+        """Go back from the weighted mean to its weights, to their scores, and so to S and a."""
+        dw, dS_as_message = attend_back(dZ)
+        dw = dropout_back(dw)
+        dE = softmax_back(dw)
         dC = leaky_back(dE)
         dS_as_score, da = score_back(dC)
-        dS = dS_as_message + dS_as_score  # S was used twice
+        dS = dS_as_message + dS_as_score  # S was both sent and scored, so its gradients add up
         return dS, da
 
     return Z, backward
 
 
 def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
-    """C_ij = u · S_i + v · S_j, for each edge and head. A head's row of a is [u, v]."""
+    """C_ij = u · S_i + v · S_j: score how much node i should listen to node j.
+
+    Here u and v are the two halves of a head's row of `a`: u reads the receiver, and v the sender.
+    Each head reads its own columns of S. The edges are the entries of `P` that are not 0.
+    """
     S, a = as_floats(S, a)
     i, j = ends_of_edges(P)
     require_shapes("nn, nk, h_", P=P, S=S, a=a)
@@ -54,7 +64,11 @@ def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     C = rows_at(as_receiver, i) + rows_at(as_sender, j)  # (m, heads)
 
     def backward(dC: Dense) -> tuple[Dense, Dense]:
-        """dS_k = (Σ_j dC_kj) u + (Σ_i dC_ik) v; da = [Σ_ij dC_ij S_i, Σ_ij dC_ij S_j]"""
+        """dS_k = (Σ_j dC_kj) u + (Σ_i dC_ik) v; da = [Σ_ij dC_ij S_i, Σ_ij dC_ij S_j].
+
+        Here u and v are the two halves of a head's row of `a`. Node k was scored by u on each edge
+        that it receives on, and by v on each that it sends on.
+        """
         dC = as_floats(dC)
         dscores = np.stack([add_rows(dC, into=i, n=n), add_rows(dC, into=j, n=n)])  # (2, n, heads)
         dscores = dscores.T.copy()  # (heads, n, 2)
@@ -65,14 +79,18 @@ def score_edges(S: Dense, a: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     return C, backward
 
 
-def attend(A: Dense, S: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
-    """Z_i = Σ_j A_ij S_j, in each head: `propagate_edges`, with a column of weights for each."""
-    A, S = as_floats(A, S)
-    i, j = ends_of_edges(P, one_for_each=A)
-    require_shapes("nn, mh, nk", P=P, A=A, S=S)
-    n, heads = len(S), A.shape[1]
+def attend(w: Dense, S: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
+    """Z_i = Σ_j w_ij S_j: node i adds up its senders' rows, each times its edge's weight.
+
+    Each head has its own column of w, and its own columns of S and Z. With one head, this is
+    `propagate_edges`.
+    """
+    w, S = as_floats(w, S)
+    i, j = ends_of_edges(P, one_for_each=w)
+    require_shapes("nn, mh, nk", P=P, w=w, S=S)
+    n, heads = len(S), w.shape[1]
     _require_heads(S, heads, width=S.shape[1] // heads)
-    operators = block_diagonal(P, A)  # (heads · n, heads · n): a copy of the graph for each head
+    operators = block_diagonal(P, w)  # (heads · n, heads · n): a copy of the graph for each head
 
     def in_each_head(M: Sparse, H: Dense) -> Dense:
         stacked = H.reshape(n, heads, -1).swapaxes(0, 1).reshape(heads * n, -1)
@@ -81,11 +99,15 @@ def attend(A: Dense, S: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
     Z = in_each_head(operators, S)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
-        """dA_ij = dZ_i · S_j; dS_j = Σ_i A_ij dZ_i"""
+        """dw_ij = dZ_i · S_j; dS_j = Σ_i w_ij dZ_i.
+
+        An edge's weight multiplied its sender's row, and that row went to every node that listens
+        to it. Each head has its own columns.
+        """
         dZ = as_floats(dZ)
-        dA = dot_rows(dZ.reshape(n, heads, -1), S.reshape(n, heads, -1), i=i, j=j)  # (m, heads)
+        dw = dot_rows(dZ.reshape(n, heads, -1), S.reshape(n, heads, -1), i=i, j=j)  # (m, heads)
         dS = in_each_head(operators.T, dZ)
-        return dA, dS
+        return dw, dS
 
     return Z, backward
 
@@ -100,7 +122,13 @@ def _require_heads(S: Dense, heads: int, width: float) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class GAT(Base):
-    """H ← ELU(attention(H W)), with `heads` heads of width `hidden`; one head in the last layer."""
+    """H ← ELU(attention(H W)), with `heads` heads of width `hidden`; one head in the last layer.
+
+    A graph attention network classifies nodes. Its attention is a weighted mean over the
+    neighbours, whose weights it works out from their rows. The embedding H starts as X, and ends as
+    the logits, with no ELU (a smooth ReLU). Each layer learns weights W, and a matrix a that scores
+    the edges. A head is one attention, with its own row of a.
+    """
 
     hidden: int = 8
     heads: int = 8

@@ -21,15 +21,18 @@ from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 def graph_convolution(
     H: Matrix, W: Dense, *, P: Sparse, rate: float = 0.0, rng: Rng = None, is_data: bool = False
 ) -> tuple[Dense, Backward]:
-    """Z = P dropout(H) W.
+    """Z = P dropout(H) W: W mixes each node's columns, and P mixes the rows of neighbours.
 
-    H W comes first because it is usually no wider than H, which leaves less for P to do.
+    S = H W comes first because it is usually no wider than H, which leaves less for P to do.
     """
     S, dense_back = dense(H, W, rate=rate, rng=rng, is_data=is_data)  # (n, k)
     Z, propagate_back = propagate(S, P=P)  # (n, k)
 
     def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
-        """dS = Pᵀ dZ; dH = dS Wᵀ ⊙ keep / (1 - rate); dW = dropout(H)ᵀ dS"""
+        """dS = Pᵀ dZ; dH = dS Wᵀ ⊙ keep / (1 - rate); dW = dropout(H)ᵀ dS.
+
+        Go back through P to S, which is H times W, and then through that product.
+        """
         dS = propagate_back(dZ)
         dH, dW = dense_back(dS)
         return dH, dW
@@ -40,6 +43,10 @@ def graph_convolution(
 @dataclass(frozen=True, kw_only=True)
 class GCN(Base):
     """H ← σ(P H W), with no σ on the last layer.
+
+    A graph convolutional network classifies each node from its features and its neighbours'. The
+    embedding H starts as X, and ends as the logits. Each layer learns weights W, and averages over
+    the neighbours with P, so it reaches one hop further.
 
     `Base` holds the settings that all models share, such as `layers` and `dropout`. Its `init`
     calls `draw` for each parameter in `shapes`. Adam asks `decay` for each one's weight decay.

@@ -27,13 +27,20 @@ Convolution = Callable[..., tuple[Dense, Backward]]
 def gcnii_convolution(
     H: Dense, H0: Dense, W: Dense, *, P: Sparse, alpha: float, beta: float
 ) -> tuple[Dense, Backward]:
-    """Z = S M, with S = (1 - alpha) P H + alpha H0 and M = (1 - beta) I + beta W."""
+    """Z = S M, with S = (1 - alpha) P H + alpha H0 and M = (1 - beta) I + beta W.
+
+    S averages over the neighbours, and mixes the first embedding, H0, back in. M is the learned W,
+    kept near the identity. Together they let a deep stack keep its signal.
+    """
     PH, propagate_back = propagate(H, P=P)
     S, residual_back = initial_residual(PH, H0, alpha=alpha)
     Z, identity_back = identity_map(S, W, beta=beta)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
-        """dH = (1 - alpha) Pᵀ dS; dH0 = alpha dS; dW = beta Sᵀ dZ; where dS = dZ Mᵀ"""
+        """dS = dZ Mᵀ; dH = (1 - alpha) Pᵀ dS; dH0 = alpha dS; dW = beta Sᵀ dZ.
+
+        Go back through M. Then dS splits, since S was made from both P H and H0.
+        """
         dS, dW = identity_back(dZ)
         dPH, dH0 = residual_back(dS)
         dH = propagate_back(dPH)
@@ -44,7 +51,13 @@ def gcnii_convolution(
 
 @dataclass(frozen=True, kw_only=True)
 class GCNII(Base):
-    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W_l)), between two dense layers."""
+    """H ← σ(((1 - α) P H + α H0) ((1 - β_l) I + β_l W_l)), between two dense layers.
+
+    GCNII classifies nodes as a GCN does, but still trains when it is deep. W_in and b_in turn X
+    into the first embedding, H0, where H starts. Layer l mixes a share α (`alpha`) of H0 back in,
+    and gives its own weights W_l only a share β_l = ln(λ / l + 1), where λ is `lam`. W_out and
+    b_out turn the last H into the logits.
+    """
 
     layers: int = 16
     hidden: int = 64
@@ -82,13 +95,13 @@ class GCNII(Base):
             grads = {}
             dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
 
-            dH0 = np.zeros_like(dH)  # every layer read H0, so its gradient is a sum over layers
+            dH0 = np.zeros_like(dH)
             for l in range(self.layers, 0, -1):
                 dropout_back, convolve_back, activate_back = backs[l]
                 watch("dH", l, dH)
                 dZ = activate_back(dH)
                 dD, dH0_from_layer, grads[f"W{l}"] = convolve_back(dZ)
-                dH0 += dH0_from_layer
+                dH0 += dH0_from_layer  # every layer read H0, so add this layer's part
                 dH = dropout_back(dD)
             dH0 += dH  # H0 was also the first layer's H
 
@@ -151,14 +164,16 @@ def with_skip(convolution: Convolution) -> Convolution:
     """A convolution that also adds its input H to its output."""
 
     def skipping(H: Dense, H0: Dense, W: Dense, **constants: Any) -> tuple[Dense, Backward]:
-        """Z = convolution(H, H0, W) + H."""
+        """Z = C + H: add the layer's input H to C, the output of its convolution."""
         H, W = as_floats(H, W)
         C, convolve_back = convolution(H, H0, W, **constants)
+        Z = C + H  # the skip connection
 
         def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
-            dH, dH0, dW = convolve_back(dZ)
-            return dH + dZ, dH0, dW  # H was used twice
+            dH_from_C, dH0, dW = convolve_back(dZ)
+            dH = dH_from_C + dZ  # H was used twice
+            return dH, dH0, dW
 
-        return C + H, backward
+        return Z, backward
 
     return skipping

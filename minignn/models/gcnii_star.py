@@ -25,37 +25,50 @@ def gcnii_star_convolution(
     beta: float,
     scaling: Scaling = "equation",
 ) -> tuple[Dense, Backward]:
-    """Z = (1 - α) P H ((1 - β) I + β W1) + α H0 ((1 - β) I + β W2), where W stacks W1 on W2.
+    """Z = P H M1 + H0 M2, with [U, V] = W;
+    M1 = (1 - alpha) (1 - beta) I + c1 beta U; M2 = alpha (1 - beta) I + c2 beta V.
 
-    The authors' code leaves the factors 1 - α and α off W1 and W2: scaling="code".
+    The neighbours' average and the first embedding, H0, get weights of their own: U and V, the
+    top and bottom halves of W. In the paper's equation c1 = 1 - alpha and c2 = alpha. The authors'
+    code makes both 1: `scaling="code"`.
     """
     H, H0, W = as_floats(H, H0, W)
     d = W.shape[-1]
-    W1, W2 = W[:d], W[d:]
-    require_shapes("nd, nd, dd, dd", H=H, H0=H0, W1=W1, W2=W2)
+    U, V = W[:d], W[d:]  # [U, V] = W: its top and bottom halves
+    require_shapes("nd, nd, dd, dd", H=H, H0=H0, U=U, V=V)
     c1, c2 = (1 - alpha, alpha) if scaling == "equation" else (1.0, 1.0)
-    I = np.eye(d, dtype=W.dtype)
-    M1 = (1 - alpha) * (1 - beta) * I + c1 * beta * W1
-    M2 = alpha * (1 - beta) * I + c2 * beta * W2
+    I = np.eye(d, dtype=W.dtype)  # I = the identity matrix: the weights stay near a multiple of it
+    M1 = (1 - alpha) * (1 - beta) * I + c1 * beta * U  # the weights for P H
+    M2 = alpha * (1 - beta) * I + c2 * beta * V  # the weights for H0
 
     PH, propagate_back = propagate(H, P=P)
-    Z = PH @ M1  # (n, d)
-    Z += H0 @ M2
+    Z = PH @ M1  # (n, d): the neighbours' part
+    Z += H0 @ M2  # add the first embedding's part
 
     def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
-        """dH = Pᵀ dZ M1ᵀ; dH0 = dZ M2ᵀ; dW1 = c1 β (P H)ᵀ dZ; dW2 = c2 β H0ᵀ dZ"""
-        dH = propagate_back(dZ @ M1.T)
-        dH0 = dZ @ M2.T
-        dW1 = c1 * beta * (PH.T @ dZ)
-        dW2 = c2 * beta * (H0.T @ dZ)
-        return dH, dH0, np.vstack([dW1, dW2])
+        """dH = Pᵀ dZ M1ᵀ; dH0 = dZ M2ᵀ; dU = c1 beta (P H)ᵀ dZ; dV = c2 beta H0ᵀ dZ;
+        dW = [dU, dV]: go back through each of the two products.
+        """
+        dPH = dZ @ M1.T  # go back through the product with M1
+        dH = propagate_back(dPH)
+        dH0 = dZ @ M2.T  # go back through the product with M2
+        dU = c1 * beta * (PH.T @ dZ)  # U entered M1 times c1 beta
+        dV = c2 * beta * (H0.T @ dZ)  # V entered M2 times c2 beta
+        dW = np.vstack([dU, dV])  # dW = [dU, dV]: stack the halves again
+        return dH, dH0, dW
 
     return Z, backward
 
 
 @dataclass(frozen=True, kw_only=True)
 class GCNIIStar(GCNII):
-    """H ← σ((1 - α) P H ((1 - β_l) I + β_l W1) + α H0 ((1 - β_l) I + β_l W2))."""
+    """H ← σ((1 - α) P H ((1 - β_l) I + β_l U) + α H0 ((1 - β_l) I + β_l V)).
+
+    GCNII* is a deep node classifier like GCNII, with separate weights for the neighbours and for
+    H0. Each layer's W stacks these two, U on V. W_in and b_in turn X into the first embedding,
+    H0, where H starts. Layer l mixes a share α (`alpha`) of H0 back in, and gives its weights a
+    share β_l. W_out and b_out turn the last H into the logits.
+    """
 
     scaling: Scaling = "equation"
 

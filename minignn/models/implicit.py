@@ -19,7 +19,10 @@ LEAST_ALPHA = 0.002  # rounding leaves an error of up to 1e-7 / α in float32
 def gcnii_layer(
     H: Dense, H0: Dense, W: Dense, *, P: Sparse, alpha: float, beta: float
 ) -> tuple[Dense, Backward]:
-    """H ← ReLU(((1 - alpha) P H + alpha H0) ((1 - beta) I + beta W))."""
+    """S = (1 - alpha) P H + alpha H0; M = (1 - beta) I + beta W; Z = S M; H_next = max(Z, 0).
+
+    This is one whole layer of GCNII. At its fixed point, H_next is H.
+    """
     Z, convolve_back = gcnii_convolution(H, H0, W, P=P, alpha=alpha, beta=beta)
     H_next, relu_back = relu(Z)
     return H_next, lambda dH_next: convolve_back(relu_back(dH_next))
@@ -28,16 +31,18 @@ def gcnii_layer(
 def shrink(V: Dense) -> tuple[Dense, Backward]:
     """W = V / r, with r = sqrt(1 + ‖V‖²): whatever V is, W shortens every row that it multiplies.
 
-    ‖V‖² is the sum of the squared entries, which is at least the largest squared singular value.
+    That is why repeating the layer settles down. ‖V‖² is the sum of V's squared entries, which is
+    at least its largest squared singular value.
     """
     V = as_floats(V)
     r = math.sqrt(1 + np.vdot(V, V))
     W = V / r
 
     def backward(dW: Dense) -> Dense:
-        """dV = (dW - ⟨dW, W⟩ W) / r"""
+        """c = ⟨dW, W⟩; dV = (dW - c W) / r: V enters W directly, and through r."""
         dW = as_floats(dW)
-        return (dW - np.vdot(dW, W) * W) / r  # V enters W directly, and through r
+        c = np.vdot(dW, W)
+        return (dW - c * W) / r
 
     return W, backward
 
@@ -45,6 +50,11 @@ def shrink(V: Dense) -> tuple[Dense, Backward]:
 @dataclass(frozen=True, kw_only=True)
 class Implicit(Base):
     """H = σ(((1 - α) P H + α H0) ((1 - β) I + β W)), solved for H between two dense layers.
+
+    This node classifier is GCNII at infinite depth: one layer is repeated until the embedding H
+    stops changing. W_in and b_in turn X into the first embedding, H0. The layer mixes a share α
+    (`alpha`) of H0 back in, and gives its weights W a share β (`beta`). W is the learned V, shrunk
+    so that H must settle. W_out and b_out turn H into the logits.
 
     The layer is a contraction on any graph, directed or not. Measure the distance between two H
     by the longest row of their difference, with row i divided by sqrt(d_i + 1). Then P takes
@@ -89,7 +99,7 @@ class Implicit(Base):
             grads = {}
             dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
             watch("dH", 1, dH)
-            dH0, dW = fixed_point_back(dH)  # the limit does not depend on the start
+            dH0, dW = fixed_point_back(dH)  # the start does not change the limit
             grads["V"] = shrink_back(dW)
             watch("dH", 0, dH0)
             _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))

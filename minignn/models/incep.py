@@ -14,9 +14,13 @@ MAX_LAYERS = 256  # K branches hold K (K + 1) / 2 layers
 
 @dataclass(frozen=True, kw_only=True)
 class IncepGCN(JumpingKnowledge):
-    """GCNs of depth 1 to K side by side, concatenated and classified. K is `layers`.
+    """logits = [H_1, ..., H_K] W_out, where H_1 to H_K come from GCNs of 1 to K layers.
 
-    Branch i has i layers, and `watch` sees its output as layer i.
+    IncepGCN classifies nodes from K separate GCNs, its branches, so that it need not choose one
+    depth. K is `layers`. Each branch starts from X, and repeats H ← σ(P H W). W2_branch3 is the W
+    of layer 2 in branch 3, and W_out turns all the outputs, side by side, into the logits.
+
+    `watch` sees the output of branch i as layer i.
     """
 
     layers: int = 3

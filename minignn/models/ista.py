@@ -35,13 +35,22 @@ def safe_step(B: Dense) -> float:
 
 
 def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense:
-    """X ← soft_threshold(X - step (X Bᵀ - Y) B, step lam): go downhill, and then shrink."""
+    """R = X Bᵀ - Y; G = R B; Z = X - step G; X_next = S_theta(Z): go downhill, and then shrink.
+
+    ISTA solves the LASSO: from a few measurements y ≈ B x, find a signal x with many zeros, by
+    minimising F = ½ ‖B x - y‖² + lam ‖x‖₁. ‖x‖₁ adds up the sizes of x's entries, and lam is the
+    strength of that penalty. Each row of Y is a y, each row of X is the present guess at its x, and
+    each row of B makes one measurement. R holds the errors, G is the gradient of F's first term,
+    and step is the step size. S_theta is the soft threshold, which moves each entry towards 0 by
+    theta = step lam.
+    """
     X, Y, B = as_floats(X, Y, B)
     require_shapes("*d, *m, md", X=X, Y=Y, B=B)
-    error = X @ B.T - Y  # (n, m)
-    gradient = error @ B  # (n, d): that of ½ ‖B x - y‖²
-    Z = X - step * gradient
-    X_next, _ = soft_threshold(Z, step * lam)
+    R = X @ B.T - Y  # (n, m): how far the guesses X are from explaining the measurements Y
+    G = R @ B  # (n, d): the gradient of the squared error, ½ ‖B x - y‖², for each row x of X
+    Z = X - step * G  # a step of gradient descent lowers that error, but ignores the penalty
+    theta = step * lam
+    X_next, _ = soft_threshold(Z, theta)  # now allow for the penalty: theta is step times lam
     return X_next
 
 
@@ -149,7 +158,13 @@ def graph_lasso_iterates(
 
 @dataclass(frozen=True, kw_only=True)
 class LISTA:
-    """X ← S_θt(X W + Y V), `steps` times from 0 (Gregor and LeCun 2010). W, V and θ are learned."""
+    """X ← S_theta(X W + Y V), `steps` times from X = 0 (Gregor and LeCun 2010).
+
+    LISTA is ISTA with learned weights: in a few steps it estimates sparse signals, the rows of X,
+    from their measurements, the rows of Y. S_theta is the soft threshold, which moves each entry
+    towards 0 by θ. It learns W, V and a θ for each step, kept positive as the exp of log_theta. H_t
+    is X after t steps.
+    """
 
     steps: int = 10
 
@@ -171,26 +186,29 @@ class LISTA:
     def forward(self, params: Params, Y: Dense, *, watch: Watch = ignore) -> tuple[Dense, Backward]:
         """The (n, d) estimates of (n, m) measurements, and their backward pass."""
         W, log_theta = as_floats(params["W"], params["log_theta"])
-        theta = np.exp(log_theta)
+        thetas = np.exp(log_theta)  # each step has a threshold, which must stay positive
+        # The measurements enter every step in the same way, so weigh them once.
         H0, input_back = linear(Y, params["V"], is_data=True)
         X, backs = np.zeros_like(H0), {}
         for t in range(self.steps):
             XW, linear_back = linear(X, W)
-            X, threshold_back = soft_threshold(XW + H0, theta[t])
+            Z = XW + H0  # at the starting weights, this is ISTA's step of gradient descent
+            X, threshold_back = soft_threshold(Z, thetas[t])
             backs[t] = linear_back, threshold_back
             watch("H", t + 1, X)
 
         def backward(dX: Dense) -> Params:
-            # Every step used the same W and H0, so their gradients are sums over the steps.
-            dW, dH0, dtheta = np.zeros_like(W), np.zeros_like(H0), np.zeros_like(theta)
+            dW, dH0, dthetas = np.zeros_like(W), np.zeros_like(H0), np.zeros_like(thetas)
             for t, (linear_back, threshold_back) in reversed(backs.items()):
                 watch("dH", t + 1, dX)
-                dZ, dtheta[t] = threshold_back(dX)
+                dZ, dtheta = threshold_back(dX)
+                dthetas[t] = dtheta  # dthetas_t = dtheta: only step t, from 0, used this threshold
                 dX, dW_from_step = linear_back(dZ)
-                dW += dW_from_step
-                dH0 += dZ
+                dW += dW_from_step  # every step used the same W, so add this step's part
+                dH0 += dZ  # every step added H0 to its Z
             _, dV = input_back(dH0)
-            return {"W": dW, "V": dV, "log_theta": dtheta * theta}
+            dlog_theta = dthetas * thetas  # exp is its own slope
+            return {"W": dW, "V": dV, "log_theta": dlog_theta}
 
         return X, backward
 

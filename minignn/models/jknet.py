@@ -12,7 +12,13 @@ from minignn.models.shared.jumping_knowledge import JumpingKnowledge
 
 @dataclass(frozen=True, kw_only=True)
 class JKNet(JumpingKnowledge):
-    """H_l = σ(P H_(l-1) W_l); logits = jump(H_1, ..., H_L) W_out."""
+    """H_l = σ(P H_(l-1) W_l); logits = jump(H_1, ..., H_L) W_out.
+
+    A jumping knowledge network classifies nodes from H_1 to H_L, the embeddings of all its L
+    layers, so it can use near and far neighbours alike. H_0 is X, and layer l learns weights W_l.
+    The jump puts the embeddings side by side, or takes their maximum. W_out turns that into the
+    logits.
+    """
 
     layers: int = 4
     hidden: int = 128
@@ -51,7 +57,8 @@ class JKNet(JumpingKnowledge):
             dHs = jump_back(dJ)
             dH_from_above = 0.0
             for l, (convolve_back, relu_back) in reversed(backs.items()):
-                dH = dHs[l - 1] + dH_from_above  # H_l fed the classifier and layer l + 1
+                dH_from_jump = dHs[l - 1]
+                dH = dH_from_jump + dH_from_above  # H fed the jump, and any layer above it
                 watch("dH", l, dH)
                 dH_from_above, grads[f"W{l}"] = convolve_back(relu_back(dH))
             return grads

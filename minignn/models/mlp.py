@@ -9,7 +9,11 @@ from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 @dataclass(frozen=True, kw_only=True)
 class MLP(Base):
-    """H ← σ(H W + b), with no σ on the last layer."""
+    """H ← σ(H W + b), with no σ on the last layer.
+
+    A multi-layer perceptron classifies each node from its own features alone, and never reads P.
+    The embedding H starts as X, and ends as the logits. Each layer learns weights W and a bias b.
+    """
 
     hidden: int = 64
 

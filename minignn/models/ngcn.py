@@ -11,9 +11,13 @@ from minignn.models.base import Base, Shapes, Watch, ignore, layer_sizes
 
 @dataclass(frozen=True, kw_only=True)
 class NGCN(Base):
-    """`copies` GCNs on each of P^0 to P^order, their outputs concatenated and classified.
+    """logits = [H_1, H_2, ...] W_out, where H_1, H_2, ... come from GCNs on the powers of P.
 
-    Each GCN is a branch, and `watch` sees the output of branch i as layer i.
+    N-GCN classifies nodes from separate GCNs, its branches, each of which gathers from its own
+    distance. Each power of P from 0 to `order` has `copies` of them. W2_branch3 is the weights of
+    layer 2 in branch 3, and W_out turns all the outputs, side by side, into the logits.
+
+    `watch` sees the output of branch i as layer i.
     """
 
     hidden: int = 16
@@ -46,18 +50,19 @@ class NGCN(Base):
             weights = {name: params[name] for name in names}
             H, backs[power] = self.gcns(weights, X=X, P=P, power=power, rng=rng)
             outputs.append(H)
+            Hs = np.hsplit(H, self.copies)  # [H_1, H_2, ...] = H: each copy has its own columns
+            for i, H in zip(branches, Hs, strict=True):
+                watch("H", i, H)
         J, concatenate_back = concatenate(*outputs)
-        count = len(outputs) * self.copies
-        for i, H in enumerate(np.hsplit(J, count), 1):
-            watch("H", i, H)
         logits, out_back = dense(J, params["W_out"], rate=self.dropout, rng=rng)
 
         def backward(dlogits: Dense) -> Params:
             grads = {}
             dJ, grads["W_out"] = out_back(dlogits)
-            for i, dH in enumerate(np.hsplit(dJ, count), 1):
-                watch("dH", i, dH)
             for power, dH in enumerate(concatenate_back(dJ)):  # the branches share no weights
+                dHs = np.hsplit(dH, self.copies)  # [dH_1, dH_2, ...] = dH: a part for each copy
+                for i, dH_of_copy in zip(self.branches[power], dHs, strict=True):
+                    watch("dH", i, dH_of_copy)
                 grads |= backs[power](dH)
             return grads
 
@@ -66,9 +71,9 @@ class NGCN(Base):
     def gcns(
         self, weights: Params, *, X: Matrix, P: Sparse, power: int, rng: Rng
     ) -> tuple[Dense, Backward]:
-        """H ← σ(P^power H W) for each copy, with their outputs side by side.
+        """A GCN that gathers from `power` hops away, or several with their outputs side by side.
 
-        The copies have weights of their own, but they go through P together, in one product.
+        Such copies have weights of their own, but they go through P together, in one product.
         """
         Hs, dense_backs, backs = [X] * self.copies, {}, {}
         for l in range(1, self.layers + 1):
@@ -81,17 +86,19 @@ class NGCN(Base):
             Z, propagate_back = propagate(S, P=P, steps=power)
             H, relu_back = relu(Z) if l < self.layers else identity(Z)
             backs[l] = concatenate_back, propagate_back, relu_back
-            Hs = np.hsplit(H, self.copies)
+            Hs = np.hsplit(H, self.copies)  # [H_1, H_2, ...] = H: each copy takes its own columns
 
         def backward(dH: Dense) -> Params:
             grads = {}
             for l, (concatenate_back, propagate_back, relu_back) in reversed(backs.items()):
-                dSs, dHs = concatenate_back(propagate_back(relu_back(dH))), []
+                dZ = relu_back(dH)
+                dS = propagate_back(dZ)
+                dSs, dHs = concatenate_back(dS), []
                 for i, dS in zip(self.branches[power], dSs, strict=True):
                     dH, grads[f"W{l}_branch{i}"] = dense_backs[l, i](dS)
                     dHs.append(dH)
                 if l > 1:  # below layer 1 is X, which needs no gradient
-                    dH = np.hstack(dHs)
+                    dH = np.hstack(dHs)  # dH = [dH_1, dH_2, ...]: the copies, side by side again
             return grads
 
         return H, backward

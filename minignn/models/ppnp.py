@@ -18,7 +18,11 @@ MAX_NODES = 25_000  # the LU factors of a well-connected graph grow as n²
 
 
 def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
-    """Z = alpha (I - (1 - alpha) P)^-1 H0, without forming the inverse."""
+    """Z = F H0, with F = alpha (I - (1 - alpha) P)^-1: personalised PageRank.
+
+    F adds up every power of P, with less weight for each further hop. A sparse solver gives Z, so F
+    itself is never formed.
+    """
     H0, P = as_floats(H0), as_sparse(P)
     require_shapes("nn, n*", P=P, H0=H0)
     if len(H0) > MAX_NODES:
@@ -26,9 +30,11 @@ def pagerank(H0: Dense, *, P: Sparse, alpha: float) -> tuple[Dense, Backward]:
     lu = factorise(P, 1 - alpha, complex if H0.dtype.kind == "c" else float)
 
     def backward(dZ: Dense) -> Dense:
-        """dH0 = alpha (I - (1 - alpha) Pᵀ)^-1 dZ"""
+        """dH0 = Fᵀ dZ, with Fᵀ = alpha (I - (1 - alpha) Pᵀ)^-1.
+
+        The transpose of an inverse is the inverse of the transpose.
+        """
         dZ = as_floats(dZ)
-        # The transpose of an inverse is the inverse of the transpose.
         return (alpha * lu.solve(dZ, trans="T")).astype(dZ.dtype, order="C")
 
     return (alpha * lu.solve(H0)).astype(H0.dtype, order="C"), backward
@@ -63,7 +69,12 @@ def _factorise(values: bytes, indices: bytes, indptr: bytes, dtype: type) -> Any
 
 @dataclass(frozen=True, kw_only=True)
 class PPNP(Decoupled):
-    """logits = α (I - (1 - α) P)^-1 f(X). The one solve stands for any depth."""
+    """logits = α (I - (1 - α) P)^-1 f(X). The one solve stands for any depth.
+
+    PPNP first predicts each node's class from its own features, by a small network f with weights
+    W1, W2 and biases b1, b2. Then it spreads the predictions over the whole graph. The larger α
+    (`alpha`) is, the nearer to home they stay.
+    """
 
     layers: int = 1
     alpha: float = 0.1

@@ -11,22 +11,33 @@ from minignn.models.base import Base, Shapes, Watch, ignore
 
 
 def residual_convolution(H: Dense, W: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
-    """Z = (P H + H) W: twice a step of the lazy random walk, then the weights."""
+    """Z = S W, with S = P H + H: add each node's own row to its neighbours' average.
+
+    S is twice a step of the lazy random walk, which smooths more slowly than P.
+    """
     H, W = as_floats(H, W)
     PH, propagate_back = propagate(H, P=P)
-    Z, linear_back = linear(PH + H, W)
+    S = PH + H  # the residual connection
+    Z, linear_back = linear(S, W)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
-        """dH = Pᵀ dS + dS; dW = (P H + H)ᵀ dZ; where dS = dZ Wᵀ"""
+        """dS = dZ Wᵀ; dH = Pᵀ dS + dS; dW = Sᵀ dZ: H entered S twice."""
         dS, dW = linear_back(dZ)
-        return propagate_back(dS) + dS, dW  # H was used twice
+        dH_through_P = propagate_back(dS)
+        dH = dH_through_P + dS  # H was used twice, so its two gradients add up
+        return dH, dW
 
     return Z, backward
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResGCN(Base):
-    """H ← σ((P H + H) W), between two dense layers."""
+    """H ← σ((P H + H) W), between two dense layers.
+
+    This GCN classifies nodes with a residual connection: each layer adds the embedding H to its
+    neighbours' average, P H, before its learned weights W. W_in turns X into the first H, and W_out
+    turns the last into the logits.
+    """
 
     hidden: int = 64
     weight_decay: float = 5e-3

@@ -30,8 +30,12 @@ ROWS_AT_A_TIME = 160  # few enough that their mixing stays in the cache
 class ROPTV(Base):
     """logits = MLP(mix(... mix(X))), where mix(H) = (H + P H + ... + P^K H) / (K + 1).
 
-    There is one mix for each of the `layers`, and K is `order`. `watch` sees the MLP's hidden
-    layer and the logits as the two layers after the last mix.
+    ROPTV classifies nodes from features that are smoothed with no weights in between, and in
+    training it drops edges. Each mix averages its input H over 0 to K hops, where K is `order`. The
+    MLP is a small network, with weights W1, W2 and biases b1, b2.
+
+    There is one mix for each of the `layers`. `watch` sees the MLP's hidden layer and the logits as
+    the two layers after the last mix.
     """
 
     layers: int = 5
@@ -69,11 +73,14 @@ class ROPTV(Base):
             return logits, lambda dlogits: stack_back(rows_back(as_floats(dlogits)))
 
         if rng is not None and self.input_dropout > 0:
+            # F = the chosen rows of the last mix: X is data, so the mixing needs no backward pass
             F = mixed_features(X, P, rows, order=self.order, mixes=self.layers)
             S, first_back = dense(F, params["W1"], rate=self.input_dropout, rng=rng, is_data=True)
         else:
             S, first_back = self.weigh_then_mix(X, params["W1"], P=P, rows=rows, watch=watch)
-        H, relu_back = relu(S + params["b1"])
+        b1 = params["b1"]
+        Z = S + b1  # the bias of the MLP's first layer comes after the mixing
+        H, relu_back = relu(Z)
         watch("H", self.layers + 1, H)
         logits, out_back = dense(H, params["W2"], params["b2"], rate=self.dropout, rng=rng)
         watch("H", self.layers + 2, logits)
@@ -82,16 +89,17 @@ class ROPTV(Base):
             watch("dH", self.layers + 2, dlogits)
             dH, dW2, db2 = out_back(dlogits)
             watch("dH", self.layers + 1, dH)
-            dS = relu_back(dH)
-            _, dW1 = first_back(dS)
-            return {"W1": dW1, "b1": dS.sum(axis=0), "W2": dW2, "b2": db2}
+            dZ = relu_back(dH)
+            db1 = dZ.sum(axis=0)  # b1 was added to every row, so the rows add up
+            _, dW1 = first_back(dZ)
+            return {"W1": dW1, "b1": db1, "W2": dW2, "b2": db2}
 
         return logits, backward
 
     def weigh_then_mix(
         self, X: Matrix, W: Dense, *, P: Sparse, rows: Indices, watch: Watch
     ) -> tuple[Dense, Backward]:
-        """S = mix(... mix(X W)).
+        """S = mix(... mix(X W)): each mix averages over 0 to `order` hops.
 
         With no dropout between them, mix(X) W = mix(X W), and X W is far narrower than X.
         """

@@ -28,7 +28,12 @@ def sample_neighbours(P: Sparse, samples: int, rng: np.random.Generator) -> Spar
 
 @dataclass(frozen=True, kw_only=True)
 class GraphSAGE(Stack):
-    """H ← σ(H W1 + mean of sampled neighbours(H) W2). A layer's W is [W1, W2]."""
+    """H ← σ(H W_self + P H W_others), with no σ on the last layer.
+
+    GraphSAGE classifies nodes with separate weights for a node itself and for the mean of its
+    neighbours. A layer's W is [W_self, W_others]. The embedding H starts as X, and ends as the
+    logits. In training, P averages only a random sample of each node's neighbours.
+    """
 
     hidden: int = 64
     first_samples: int = 25  # neighbours in layer 1
@@ -47,13 +52,20 @@ class GraphSAGE(Stack):
         return normalise_rows(as_adjacency(A).sign())
 
     def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
+        """Z = H W_self + P H W_others, with [W_self, W_others] = W.
+
+        A node's own row and its neighbours' mean have separate weights.
+        """
         if rng is not None:
             P = sample_neighbours(P, self.first_samples if l == 1 else self.samples, rng)
         Y, dense_back = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
-        HW1, HW2 = np.hsplit(Y, 2)
-        mean, propagate_back = propagate(HW2, P=P)
+        Y_self, Y_others = np.hsplit(Y, 2)  # [Y_self, Y_others] = Y: H times each half of W
+        mean, propagate_back = propagate(Y_others, P=P)
+        Z = Y_self + mean  # the node's own part, and its neighbours'
 
         def backward(dZ: Dense) -> tuple[Dense | None, Dense]:
-            return dense_back(np.hstack([dZ, propagate_back(dZ)]))
+            dY_others = propagate_back(dZ)
+            dY = np.hstack([dZ, dY_others])  # dY = [dZ, dY_others]: Y_self went straight into Z
+            return dense_back(dY)
 
-        return HW1 + mean, backward
+        return Z, backward

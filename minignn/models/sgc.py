@@ -9,7 +9,11 @@ from minignn.models.base import Base, Shapes, Watch, ignore
 
 @dataclass(frozen=True, kw_only=True)
 class SGC(Base):
-    """logits = P^K X W, computed as P^K (X W). K is `layers`."""
+    """logits = P^K X W, computed as P^K (X W). K is `layers`.
+
+    Simple graph convolution classifies nodes as a GCN does, but with no activations, so all its
+    layers' weights multiply out to one learned matrix, W.
+    """
 
     dropout: float = 0.0
     weight_decay: float = 1.3e-5

@@ -107,12 +107,13 @@ def test_choosing_an_entry_lights_its_entries_and_edges(visit, walk):
     assert attributes("#graph .disc rect", "fill") != before
 
 
-# On every step, choose every entry, and read its formula as a student would.
+# On every step, choose every entry, and read its formula as a student would. A step that calls
+# others repeats their formulas, so only the lines of its first entry are read.
 READ_EVERY_FORMULA = """() => DATA.steps.flatMap((step) => {
     go(step.number);
-    return entriesOf(step.outputs).map((chosen) => {
-        const sum = html("div", {}, formulaOf(step, chosen)).querySelector(".sum");
-        const pieces = [...sum.querySelectorAll(".term > *")];
+    const entries = entriesOf(step.outputs).slice(0, step.hasParts ? 1 : undefined);
+    return entries.flatMap((chosen) => writtenOut(step, chosen)).map((line) => {
+        const sum = sumOf(line), pieces = [...sum.querySelectorAll(".term > *")];
         const written = pieces.map((piece) => (piece.querySelector("b") ?? piece).textContent);
         const numbers = pieces.map((piece) => piece.matches(".factor"));
         return [step.number, sum.querySelector("b").textContent, written, numbers];
@@ -145,7 +146,7 @@ def test_every_written_sum_on_every_step_adds_up(visit, explained, subject):
             total = float(total.replace("−", "-"))
             assert abs(total - value) <= rounding + 0.005 * abs(total) + 1e-9, (number, written)
             written_in.add(number)
-    assert {step.number for step in walk.steps if not step.parts} <= written_in
+    assert {step.number for step in walk.steps} <= written_in
     assert written_in
 
 
@@ -154,7 +155,8 @@ READ_EVERY_STEP = """() => DATA.steps.slice(1).map(() => {
     scrollTo(0, document.body.scrollHeight);
     byId("next").click();
     const top = document.querySelector(".masthead").getBoundingClientRect().bottom;
-    const boxes = ["#heading", "#flow .output"].flatMap((s) => document.querySelector(s) ?? [])
+    const boxes = ["#heading", "#flow .output", "#trace .sum"]
+        .flatMap((s) => document.querySelector(s) ?? [])
         .map((part) => part.getBoundingClientRect());
     const hidden = [...document.querySelectorAll("#flow .matrix")].filter((matrix) =>
         matrix.querySelector("table").offsetWidth > matrix.offsetWidth + 1);
@@ -169,7 +171,7 @@ READ_EVERY_STEP = """() => DATA.steps.slice(1).map(() => {
 
 
 @pytest.mark.parametrize("subject", ["gcnii", "gat", "implicit"])
-def test_next_shows_the_heading_the_equation_and_the_result(visit, screen, explained, subject):
+def test_next_shows_the_equation_the_result_and_its_formula(visit, screen, explained, subject):
     seen = visit(explained(subject), **screen).evaluate(READ_EVERY_STEP)
     assert [one["step"] for one in seen if not one["isInView"]] == []
     assert max(one["width"] for one in seen) <= screen["width"]
@@ -181,14 +183,21 @@ def test_next_shows_the_heading_the_equation_and_the_result(visit, screen, expla
 
 def test_attention_is_labelled_by_edge_and_head(visit, explained):
     tab = visit(explained("gat").at("edge_softmax"))
-    assert tab.locator('#flow [data-name="A"] th').all_text_contents()[1:6] == [
+    assert tab.locator('#flow [data-name="w"] th').all_text_contents()[1:6] == [
         *("head 0", "head 1", "0←0", "0←1", "0←3")
     ]
-    tab.click(f'{cells("A")}[data-entry="2"]')
+    tab.click(f'{cells("w")}[data-entry="2"]')
     into_node_0 = ["E[0←0, head 0]", "E[0←1, head 0]", "E[0←3, head 0]"]
     names = tab.locator("#trace small").all_text_contents()
-    assert names == ["A[0←1, head 0]", "E[0←1, head 0]", *into_node_0]
+    assert names == ["w[0←1, head 0]", "E[0←1, head 0]", *into_node_0]
     assert tab.locator("#graph .valued").count() == 12
+
+
+def test_an_entry_of_a_composite_op_is_worked_through_its_parts(visit, walk):
+    tab = visit(walk.at("gcnii_convolution"))
+    heads = tab.locator(".sum > .factor small").all_text_contents()
+    assert [head.partition("[")[0] for head in heads] == ["Z", "M", "S", "PH"]
+    assert tab.locator(f"{cells('M')}.weight").count() == 3
 
 
 def test_back_returns_from_a_link_to_the_view_that_was_left(visit, walk):
@@ -282,7 +291,7 @@ def test_ids_and_class_names_stay_text(visit):
     ids, names = [tags, "<i>", "c"], ["<u>", tags]
     data = datasets.Dataset(generators.path(3), np.eye(3), [1, -1, 0], [], ids, names)
     tab = visit(explain(models.GCN(), data).at("propagate"))
-    assert tab.locator('#flow [data-name="Z"] th').all_text_contents() == ids
+    assert tab.locator('#flow [data-name="Z"] [scope=row]').all_text_contents() == ids
     assert tab.text_content("#graph .disc title") == f"{tags}, class {tags}"
     assert tab.locator("#made, i, u").count() == 0
 

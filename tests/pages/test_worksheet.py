@@ -61,12 +61,12 @@ FORWARD = {
     "pagerank": lambda x: (
         x["alpha"] * np.linalg.solve(np.eye(4) - (1 - x["alpha"]) * x["P"], x["H0"])
     ),
-    "concatenate": lambda x: np.hstack([H for name, H in x.items() if name.startswith("Hs")]),
+    "concatenate": lambda x: np.hstack([H for name, H in x.items() if name.startswith("H")]),
     "mixed_order": lambda x: (x["H"] + x["P"] @ x["H"] + x["P"] @ x["P"] @ x["H"]) / 3,
     "gate": lambda x: sigmoid(x["Z"] @ x["s"]) * x["Z"],
     "sum_with_neighbours": lambda x: (1 + x["varepsilon"]) * x["S"] + x["A"] @ x["S"],
     "shrink": lambda x: x["V"] / np.sqrt(1 + (x["V"] ** 2).sum()),
-    "attend": lambda x: on_edges(x, x["A"]) @ x["S"],
+    "attend": lambda x: on_edges(x, x["w"]) @ x["S"],
     "score_edges": score_edges,
     "edge_softmax": edge_softmax,
     "chebyshev": chebyshev,
@@ -246,3 +246,22 @@ def test_your_own_model_and_your_own_choice_of_ops(model, ops, asked):
 def test_bad_input_gets_one_line(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.slow
+def test_attention_weights_are_possible_and_are_not_called_by_the_adjacency_s_letter():
+    for questions in questions_in(worksheet("gat", variants=3).questions):
+        assert not any(re.search(r"\$d?A\b", text) for _, text in questions[1:])
+        x = numbers_in(next(text for heading, text in questions if "attend" in heading))
+        assert (x["w"] > 0).all() and on_edges(x, x["w"]).sum(axis=1) == pytest.approx(1)
+
+
+def test_the_key_of_a_composite_op_prints_its_parts_and_works_an_entry_through_them():
+    sheet = worksheet("gcnii", ops=["gcnii_convolution"])
+    ((_, (_, question), _),), ((_, (_, key), _),) = map(
+        questions_in, (sheet.questions, sheet.answers)
+    )
+    x, parts = numbers_in(question), numbers_in(key)
+    assert parts["M"] == pytest.approx((1 - x["beta"]) * np.eye(2) + x["beta"] * x["W"])
+    assert parts["Z"] == pytest.approx(parts["S"] @ parts["M"], rel=5e-3, abs=5e-3)
+    assert sorted(re.findall(r"^\$(\w+)\$\{\[\}", key, re.MULTILINE)) == ["M", "PH", "S", "Z"]

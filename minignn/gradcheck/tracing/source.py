@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from types import CellType, CodeType, FunctionType
 
 
@@ -170,7 +171,15 @@ def lines_of(code: CodeType) -> list[str]:
 
 
 def comment_on(code: CodeType, statement: Statement) -> str:
-    """The comment that ends a statement's last line, less any shape that it begins with."""
-    last = statement.lines[-1]
-    comment = "".join(_file_of(code)[last - 1 : last]).partition("  # ")[2]
-    return re.sub(r"^\([^)]*\)(: | each$|$)", "", comment.strip())
+    """The comments just above a statement and at its end, less a shape at the start of that one."""
+    *earlier, last = _file_of(code)[: statement.lines[-1]] or [""]
+    before = (line.strip() for line in reversed(earlier[: statement.lines[0] - 1]))
+    above = [line[2:] for line in takewhile(lambda line: line.startswith("# "), before)]
+    at_end = re.sub(r"^\([^)]*\)(: | each$|$)", "", last.partition("  # ")[2].strip())
+    return " ".join([*reversed(above), capitalised(at_end)]).strip()
+
+
+def capitalised(text: str) -> str:
+    """With a capital if it starts with a word, and not with a symbol or an equation."""
+    word = r"^(?!alpha|beta|theta|lam|eps)(a|[a-z]{2,})\b(?! [=←])"
+    return re.sub(word, lambda match: match[0].capitalize(), text)

@@ -16,11 +16,11 @@ def as_distinct_rows(rows: Indices | None, n: int) -> Indices:
 
 
 def take_rows(H: Dense, *, rows: Indices) -> tuple[Dense, Backward]:
-    """S = H[rows], for distinct rows."""
+    """S = the chosen rows of H: only the nodes in `rows` are wanted. Each is listed once."""
     shape = H.shape
 
     def backward(dS: Dense) -> Dense:
-        """dH[rows] = dS, and the other rows are 0"""
+        """dH = dS on the chosen rows, and 0 elsewhere: only the nodes in `rows` were used."""
         dH = np.zeros(shape, dS.dtype)
         dH[rows] = dS
         return dH

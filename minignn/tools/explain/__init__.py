@@ -2,6 +2,7 @@
 
 model_walks.py and function_walks.py direct the work. example.py and example_parameters.py choose
 the numbers, passes.py runs the pass under a tracer, and outline.py turns what it saw into steps.
+equations.py reads their equations and words from the source, layers.py groups and chains them,
 labels.py names their rows, and formulas.py writes each entry out. A `Walk` holds the steps: text.py
 prints them, page.py gives them to the browser, and handout.py to LaTeX. worksheet.py makes
 questions of them.
@@ -67,7 +68,7 @@ def explain(
             if isinstance(subject, ista.LISTA):
                 return explain_lista(subject, arrays, params)
             if is_model:
-                graph = example.graph_of(arrays, labels)
+                graph = example.graph_of(subject, arrays, labels)
                 return explain_model(subject, graph, params, training, seed)
             return explain_function(subject, arrays, dict(constants or {}), upstream, data, seed)
     except InputError:

@@ -44,6 +44,7 @@ class SmallGraph:
     node_ids: list[str] = field(default_factory=list)
     positions: Dense | None = None
     notes: list[str] = field(default_factory=list)
+    point: str = ""  # what the example was made to show
 
     @property
     def node_names(self) -> list[str]:
@@ -84,10 +85,28 @@ def five_nodes() -> SmallGraph:
     )
 
 
-def graph_of(arrays: tuple[Any, ...], labels: Any) -> SmallGraph:
+def suited_to(model: Any, graph: SmallGraph) -> SmallGraph:
+    """A made-up graph has weights only to make P round. It loses them if P is round without."""
+    P = sp.csr_array(model.operator(graph.A.sign())).toarray()
+    return dataclasses.replace(graph, A=graph.A.sign()) if np.allclose(P, P.round(1)) else graph
+
+
+def five_nodes_for(model: Any) -> SmallGraph:
+    """A model that adds up its neighbours gets two nodes that only a count can tell apart."""
+    graph = suited_to(model, five_nodes())
+    if np.array_equal(sp.csr_array(model.operator(graph.A)).toarray(), graph.A.toarray()):
+        graph.X = np.eye(2)[[0, 1, 0, 1, 0]]
+        graph.point = (
+            "Nodes 0 and 4 have the same features, and so do their neighbours. But node 0 has two "
+            "neighbours and node 4 has one, so a sum tells them apart where a mean would not."
+        )
+    return graph
+
+
+def graph_of(model: Any, arrays: tuple[Any, ...], labels: Any) -> SmallGraph:
     """The graph for a model that was given nothing, a data set, or A and X."""
     if not arrays:
-        example = five_nodes()
+        example = five_nodes_for(model)
         return example if labels is None else from_arrays(example.A, example.X, labels)
     if len(arrays) == 1 and isinstance(arrays[0], Dataset) and labels is None:
         return from_dataset(arrays[0])
@@ -216,18 +235,18 @@ def lasso() -> dict[str, Any]:
 
 
 def squared_error(X: Dense, *, signals: Dense) -> tuple[Dense, Backward]:
-    """loss = mean (X - signals)²"""
+    """loss = mean (X - signals)²: how far the estimates X are from the true `signals`."""
     error = X - signals
 
     def backward(dloss: float = 1.0) -> Dense:
-        """dX = 2 (X - signals) / the number of entries"""
+        """dX = 2 (X - signals) / the number of entries: the slope of a square. `dloss` is 1."""
         return 2 * error * dloss / error.size
 
     return np.mean(error**2), backward
 
 
 def weighted_total(logits: Dense, *, G: Dense) -> tuple[Dense, Backward]:
-    """loss = Σ G ⊙ logits"""
+    """loss = Σ G ⊙ logits: made-up weights G give every logit a gradient."""
 
     def backward(dloss: float = 1.0) -> Dense:
         """dlogits = dloss G"""

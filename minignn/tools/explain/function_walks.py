@@ -11,6 +11,7 @@ import numpy as np
 from minignn.errors import InputError
 from minignn.gradcheck import Case, as_arrays, check_gradients, search
 from minignn.gradcheck.tracing.values import copy_of, is_array
+from minignn.models.ista import ista_step, lasso_objective
 from minignn.tools.explain import example, passes
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.step import flatten
@@ -83,11 +84,21 @@ def _walk_of_function(
     given = inspect.signature(fn).bind(*arrays, **constants).arguments
     needed_arrays = [A for name, A in flatten(given).items() if name in needed]
     steps, names, notes = passes.through_function(fn, arrays, constants, upstream, needed_arrays)
+    if fn is ista_step:
+        first, B, lam = steps[0], given["B"], given["lam"]
+        before, after = (
+            lasso_objective(first.arrays[X], given["Y"], B=B, lam=lam).sum()
+            for X in ("X", "X_next")
+        )
+        change = f"This iteration takes F, summed over the rows, from {before:.4g} to {after:.4g}."
+        for step in (first, first.parts[-1]):
+            step.caption += f"\n{change}"
     P = example.operator_among(given)
     graph = None if P is None else example.graph_of_operator(P)
     labels = Labels(graph, P)
     labels.infer_from_sizes(steps)
-    return Walk(getattr(fn, "__name__", "function"), steps, names, notes, graph, labels)
+    title = "ISTA" if fn is ista_step else getattr(fn, "__name__", "function")
+    return Walk(title, steps, names, notes, graph, labels)
 
 
 def _with_floats(fn: Callable[..., Any], arrays: list[Any], constants: dict[str, Any]) -> list[Any]:

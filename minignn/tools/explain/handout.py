@@ -1,6 +1,5 @@
 """What the LaTeX templates print of a graph, a matrix and a step."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,6 @@ def matrix(name: str, A: Dense, labels: Labels, alias: str | None = None) -> dic
         "row_names": [_brief(row) for row in names[: len(rows)]],
         "heads": labels.heads(A),
         "is_cut": sum(map(len, rows)) < A.size,
-        "is_on_edges": "edge" in labels.kinds(A),
     }
 
 
@@ -56,40 +54,34 @@ def worked_step(step: Step, labels: Labels) -> dict[str, Any]:
     measured = {f"{name} by finite differences": G for name, G in step.disputed.items()}
     return {
         "step": step,
-        "caption": for_readers(step.caption),
         "settings": text.settings_of(step),
-        "given": matrices(step.inputs if step.parts else step.given),
+        "given": matrices(step.given),
         "results": matrices(step.outputs | measured),
-        "entries": [entry for entry in entries if entry["formula"] or not step.parts][:1],
+        "entries": entries[:1],
         "warnings": [verdict.text, *verdict.details] if verdict and verdict.tone == "bad" else [],
     }
 
 
-def for_readers(caption: str) -> str:
-    """Without the sentences that quote code, which are for programmers."""
-    sentences = re.split(r"(?<=\.)\s+", caption.strip())
-    return " ".join(sentence for sentence in sentences if sentence != "." and "`" not in sentence)
-
-
-def worked_entries(step: Step, labels: Labels) -> list[dict[str, Any]]:
-    """One entry of each output: its name and value, and its formula as (number, name) or signs."""
+def worked_entries(step: Step, labels: Labels) -> list[list[dict[str, Any]]]:
+    """The lines of one entry of each output. A formula has signs, and (number, name, index)s."""
+    names = step.names
 
     def written(piece: formulas.Piece) -> Any:
-        if isinstance(piece, formulas.Entry):
-            A = step.given[piece.array]
-            name = labels.entry(piece.array, A, piece.flat)
-            return _number(text.numbers(A)[piece.flat]), _brief(name, 3 * LONGEST_NAME)
-        return piece if isinstance(piece, str) else (_number(piece.text), piece.name)
+        if not isinstance(piece, formulas.Entry):
+            return piece if isinstance(piece, str) else (_number(piece.text), piece.name, "")
+        name, A, flat, _ = piece
+        name = name if step.arrays.get(name) is A else names.get(id(A), name)
+        index = _brief(labels.entry("", A, flat), 3 * LONGEST_NAME)
+        return _number(text.numbers(A)[flat]), name, index
 
-    entries = []
-    for output, worked in formulas.worked_entries(step, labels).items():
-        if best := formulas.best_entry(step, {output: worked}):
-            Z, (formula, slopes, note) = step.outputs[output], worked[best[1]]
-            entry = {"name": labels.entry(output, Z, best[1]), "note": note}
-            entry["value"] = _number(text.numbers(Z)[best[1]])
-            by = [(_number(slope), written(of)[1]) for of, slope in slopes]
-            entries.append(entry | {"formula": list(map(written, formula)), "slopes": by})
-    return entries
+    def shown(line: formulas.Line) -> dict[str, Any]:
+        entry = formulas.Entry(line.name, line.step.arrays[line.name], line.flat)
+        formula, note = line.worked
+        return {"entry": written(entry), "formula": list(map(written, formula)), "note": note}
+
+    worked = formulas.worked_entries(step)
+    chosen = filter(None, (formulas.best_entry(step, {name: worked[name]}) for name in worked))
+    return [list(map(shown, worked[name][flat])) for name, flat in chosen]
 
 
 def _number(written: str) -> latex.Latex:

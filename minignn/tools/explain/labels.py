@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
-from minignn.tools.explain.example import SmallGraph
+from minignn.tools.explain.example import SmallGraph, sizes_of
 from minignn.tools.explain.step import Step
 
 Kinds = tuple[str | None, ...]  # for each axis, a key of `Labels.names`, or None
@@ -24,7 +24,8 @@ PARAMETERS = {"W", "b", "g", "a", "c", "theta"}  # the library's names, for `inf
 class Labels:
     """`names[kind]` labels an axis of that kind. `edges` holds (receiver, sender) for each edge."""
 
-    def __init__(self, graph: SmallGraph | None = None, P: Any = None, heads: int = 0) -> None:
+    def __init__(self, graph: SmallGraph | None = None, P: Any = None, model: Any = None) -> None:
+        heads, width = (sizes_of(model).get(size, 0) for size in ("heads", "hidden"))
         nodes = graph.node_names if graph else []
         is_operator = graph and np.shape(P) == graph.A.shape
         self.edges = np.transpose(sp.coo_array(P).coords).tolist() if is_operator else []
@@ -32,6 +33,7 @@ class Labels:
             "node": nodes,
             "edge": [f"{nodes[i]}←{nodes[j]}" for i, j in self.edges],
             "labelled node": [nodes[i] for i in graph.scored] if graph else [],
+            "column of a head": list(map(str, range(heads * width))),
             "head": [f"head {h}" for h in range(heads)],
         }
         self._kinds: dict[int, Kinds] = {}  # by the id of an array
@@ -48,7 +50,9 @@ class Labels:
         shapes = {place: A.shape for place, A in _arrays_of(larger_steps)}
         for place, A in _arrays_of(steps):
             if place in shapes and len(shapes[place]) == A.ndim:
-                self.set_kinds(A, tuple(map(growth.get, zip(A.shape, shapes[place], strict=True))))
+                kinds = [growth.get(sizes) for sizes in zip(A.shape, shapes[place], strict=True)]
+                rows = [None if kind == "column of a head" else kind for kind in kinds[:-1]]
+                self.set_kinds(A, (*rows, *kinds[-1:]))
 
     def infer_from_sizes(self, steps: list[Step]) -> None:
         """For a function's own arrays, which cannot be made larger: by sizes and usual names."""

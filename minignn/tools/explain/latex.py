@@ -19,7 +19,7 @@ _SYMBOLS |= {
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "≈": r"\approx ", "∈": r"\in ", "−": "-",
     "Σ": r"{\textstyle\sum}", "∂": r"\partial ", "∇": r"\nabla ", "√": r"\surd ", "∞": r"\infty ",
     "‖": r"\|", "⟨": r"\langle ", "⟩": r"\rangle ", "…": r"\dots ", "½": r"\tfrac12 ",
-    "ᵀ": r"{}^\top ", "²": "{}^2", "³": "{}^3", "₁": "{}_1", "₂": "{}_2",
+    "ᵀ": r"{}^\top ", "²": "{}^2", "³": "{}^3", "₁": "{}_1", "₂": "{}_2", "′": "{}'",
 }  # fmt: skip
 _LETTERS = {
     "ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}",
@@ -105,7 +105,7 @@ def code(text: str) -> Latex:
 
 def prose(text: str) -> Latex:
     """A sentence of a docstring, in which `code` and names such as S_i are set as such."""
-    pieces = re.split(r"(`.*?`|\S*[_^ᵀ]\S*|\b(?:alpha|beta|theta|lam|eps)\b|(?<= )-(?= ))", text)
+    pieces = re.split(r"(`.*?`|\S*[_^ᵀ]\S*|\b(?:alpha|beta|theta|lam|eps|H0)\b|(?<= )-(?= ))", text)
     return Latex("".join((maths if i % 2 else escape)(piece) for i, piece in enumerate(pieces)))
 
 

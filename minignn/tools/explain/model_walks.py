@@ -1,15 +1,20 @@
 """The walk of a model: on the usual numbers, or on an input that the checker finds wrong."""
 
+import re
 from functools import partial
+from types import CodeType
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from minignn.arrays import Params
+from minignn.arrays import Params, Sparse
 from minignn.errors import InputError
 from minignn.gradcheck import Case, check_model, search
-from minignn.models import ista
+from minignn.graph import propagation_matrix, random_walk_matrix
+from minignn.models import Model, ista
 from minignn.tools.explain import example, passes
+from minignn.tools.explain.equations import docstring_of, for_readers, split_equations
 from minignn.tools.explain.example_parameters import choose_parameters
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.step import Step, as_array
@@ -80,10 +85,24 @@ def _walk_on_graph(
     steps, names, notes = passes.through_model(task, params, is_strict=is_strict)
     mode = "off, as in evaluation" if task.arguments[-1] is None else "on, as in training"
     notes += [*graph.notes, f"Dropout and sampling are {mode}."]
+    equations, words = split_equations(docstring_of(operator_rule(model, graph.A)))
+    operator = f"{equations[-1].text}. {words}".replace(". …", ",") if equations else ""
+    _, symbols = split_equations(docstring_of(Model.forward.__code__))
+    purpose = re.sub(r"^(… .*?\.) ", r"\1\n", steps[0].caption)  # after the equation's sentence
+    paragraphs = purpose, for_readers(f"{symbols} {operator}", ()), graph.point
+    steps[0].caption = "\n".join(filter(None, paragraphs))
     if len(graph.X) > example.MOST_NODES:  # the checker's largest input
         return Walk(type(model).__name__, steps, names, notes)
     labels = _labels(model, graph, task, steps)
     return Walk(type(model).__name__, steps, names, notes, graph, labels)
+
+
+def operator_rule(model: Any, A: Sparse) -> CodeType:
+    """The function that makes the model's P, and whose docstring says how."""
+    P, own = sp.csr_array(model.operator(A)).toarray(), getattr(model, "normalise", model.operator)
+    rules = propagation_matrix, random_walk_matrix, own
+    same = (rule for rule in rules if np.allclose(sp.csr_array(rule(A)).toarray(), P))
+    return next(same, model.operator).__code__
 
 
 def _labels(
@@ -91,7 +110,7 @@ def _labels(
 ) -> Labels:
     _, P, draws = task.arguments
     heads, rng = example.sizes_of(model).get("heads", 0), np.random.default_rng(0)
-    labels, larger_graph = Labels(graph, P, heads), example.enlarged(graph)
+    labels, larger_graph = Labels(graph, P, model), example.enlarged(graph)
     try:
         larger_model = example.with_sizes(model, {"heads": heads + 1} if heads else {})
         params = larger_model.init(graph.X.shape[1], len(graph.class_names), rng, np.float64)
@@ -100,7 +119,7 @@ def _labels(
     except Exception:  # it was written for this one graph
         labels.infer_from_sizes(steps)
     else:
-        larger_labels = Labels(larger_graph, larger.arguments[1], heads + bool(heads))
+        larger_labels = Labels(larger_graph, larger.arguments[1], larger_model)
         labels.infer(steps, larger_steps, larger_labels)
     return labels
 

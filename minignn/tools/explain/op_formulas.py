@@ -57,27 +57,23 @@ def _squared_error(given: Arguments, output: str, *index: int) -> str:
 def _edge_softmax(given: Arguments, output: str, edge: int, *head: int) -> str:
     edges = _edges(given)
     rivals = [[e, *head] for e, i, _ in edges if i == edges[edge][1]]  # into the same node
-    if output == "A":
+    if output == "w":
         return f"exp(E) / ({_sum(f'exp(E{k})' for k in rivals)})"
-    return f"A (dA - ({_sum(f'A{k} dA{k}' for k in rivals)}))"
+    return f"w (dw - ({_sum(f'w{k} dw{k}' for k in rivals)}))"
 
 
-def _weighted_messages(w: str, H: str) -> Callable[..., str]:
-    """For Z_i = Σ_j w_ij H_j, where w may have a column for each head."""
-
-    def formula(given: Arguments, output: str, row: int, column: int = 0) -> str:
-        edges, has_heads = _edges(given), given[w].ndim == 2
-        width = given[H].shape[1] // (given[w].shape[1] if has_heads else 1)
-        if output == f"d{w}":
-            _, i, j = edges[row]
-            columns = range(column * width, (column + 1) * width)
-            return _sum(f"dZ{[i, c]} {H}{[j, c]}" for c in columns)
-        head = [column // width] if has_heads else []
-        if output == "Z":
-            return _sum(f"{w}{[e, *head]} {H}{[j, column]}" for e, i, j in edges if i == row)
-        return _sum(f"{w}{[e, *head]} dZ{[i, column]}" for e, i, j in edges if j == row)
-
-    return formula
+def _weighted_messages(given: Arguments, output: str, row: int, column: int = 0) -> str:
+    """For Z_i = Σ_j w_ij H_j, where w may have a column for each head, and H may be called S."""
+    edges, has_heads, H = _edges(given), given["w"].ndim == 2, "H" if "H" in given else "S"
+    width = given[H].shape[1] // (given["w"].shape[1] if has_heads else 1)
+    if output == "dw":
+        _, i, j = edges[row]
+        columns = range(column * width, (column + 1) * width)
+        return _sum(f"dZ{[i, c]} {H}{[j, c]}" for c in columns)
+    head = [column // width] if has_heads else []
+    if output == "Z":
+        return _sum(f"w{[e, *head]} {H}{[j, column]}" for e, i, j in edges if i == row)
+    return _sum(f"w{[e, *head]} dZ{[i, column]}" for e, i, j in edges if j == row)
 
 
 def _score_edges(given: Arguments, output: str, row: int, column: int) -> str:
@@ -101,7 +97,7 @@ BY_CODE: dict[Any, Callable[..., str]] = {
     engine.binary_cross_entropy.__code__: _binary_cross_entropy,
     example.squared_error.__code__: _squared_error,
     engine.edge_softmax.__code__: _edge_softmax,
-    engine.propagate_edges.__code__: _weighted_messages("w", "H"),
-    gat.attend.__code__: _weighted_messages("A", "S"),
+    engine.propagate_edges.__code__: _weighted_messages,
+    gat.attend.__code__: _weighted_messages,
     gat.score_edges.__code__: _score_edges,
 }

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -24,14 +25,18 @@ from minignn.gradcheck.tracing import source
 from minignn.gradcheck.tracing.lines import StatementRun, Tracer
 from minignn.gradcheck.tracing.recording import BackwardCall, Call
 from minignn.gradcheck.tracing.values import is_array, leaves, same
-from minignn.tools.explain import layers, op_formulas, verdicts, weights
+from minignn.tools.explain import layers, verdicts, weights
 from minignn.tools.explain.equations import (
+    Equation,
     as_equations,
+    as_maths,
     docstring_of,
     docstring_of_class,
+    for_readers,
     name_of_output,
     simplified,
     split_equations,
+    symbols_in,
 )
 from minignn.tools.explain.step import Arrays, Step, as_array, flatten, is_value
 from minignn.tools.pages.rendering import with_values
@@ -71,18 +76,17 @@ class Outline:
             self._add_parts(step, runs)
         if not step.parts or not (has_a_loop or by_line):
             self._add_working(step, recorded, runs)
-        if not (step.equations or step.parts or has_a_loop) and len(working) <= 4:
+        for name, value in (arguments := step.forward.recorded.arguments).items():
+            step.equations = simplified(step.equations, name, value)
+        if step.equations:
+            self._show_what_is_named(step, [] if has_a_loop else runs)
+        elif not (step.parts or has_a_loop) and len(working) <= 4:
             named = list(self._arrays(recorded.variables).values())
             fresh = [k for k, A in step.outputs.items() if not _are_among([A], named)]
             for run in working:
                 step.equations += as_equations(run.statement, fresh)
-        for name, value in (arguments := step.forward.recorded.arguments).items():
-            before, step.equations = step.equations, simplified(step.equations, name, value)
-            if step.equations != before:
-                step.settings.pop(name, None)
         model = getattr(arguments.get("self"), "__dict__", {})
-        step.caption = with_values(step.caption, model | arguments)
-        self._add_what_is_named(step, [] if has_a_loop else runs)
+        step.caption = for_readers(with_values(step.caption, model | arguments), step.arrays)
         if verdicts.culprit_in(step) is step:
             self._add_stretch(step)
         self._seen |= set(map(id, step.outputs.values()))
@@ -92,7 +96,7 @@ class Outline:
         is_model = call.code.co_name == "forward" and "self" in call.arguments
         docstring = is_model and docstring_of_class(call.arguments["self"])
         equations, caption = split_equations(docstring or docstring_of(call.code))
-        given = flatten(call.arguments)
+        given, shown = flatten(call.arguments), _shown_names(call)
         differentiated = [named_gradients(back) for back in call.backward_calls]
         inputs = {k: v for k, v in given.items() if is_array(v) or k in chain(*differentiated)}
         name = name_of_output(call, [] if is_model else equations)
@@ -103,25 +107,28 @@ class Outline:
             code=call.code,
             equations=equations,
             caption=caption,
-            inputs=self._arrays(inputs),
+            inputs=self._arrays({shown[k]: A for k, A in inputs.items()}),
             outputs=self._arrays(flatten({name: call.output})),
             settings=_settings(call, inputs),
         )
         if call.backward:
-            step.find_jacobian = partial(weights.of_forward_call, step, call)
+            step.find_jacobian = partial(weights.of_forward_call, step, call, shown)
         return step
 
     def _backward_step(self, back: BackwardCall) -> Step:
         forward = self._forward[back.call]
         equations, caption = split_equations(docstring_of(back.code))
         upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
-        gradients = named_gradients(back)
+        shown = _shown_names(back.call)
+        gradients = {shown.get(k, k): G for k, G in named_gradients(back).items()}
         names = list(back.arguments)  # as the source has them, unless that would confuse
         if len(names) != len(upstream) or {*names} & {f"d{k}" for k in gradients}:
             names = [f"d{k}" for k in forward.outputs]
-        skipped = [name for name, G in gradients.items() if G is None]
-        caption = "It returned nothing" if back.output is None else caption
-        caption = caption or " ".join(f"d{name} is not computed here." for name in skipped)
+        for name in (name for name, G in gradients.items() if G is None):
+            equations = [e for e in equations if not e.text.startswith(f"d{name} = ")]
+            if not back.children:
+                caption += f" d{name} is not computed: this step takes {name} as fixed data."
+        caption = "It returned nothing" if back.output is None else caption.strip()
         step = Step(
             kind="call",
             direction="backward",
@@ -141,7 +148,7 @@ class Outline:
         is_small = sum(G.size for G in step.outputs.values()) <= MOST_MEASURED
         is_worth_measuring = step.is_wrong or self._is_checked and is_small and not back.children
         if fits and step.outputs and is_worth_measuring:
-            step.measured = {f"d{k}": G for k, G in expected_gradients(back).items()}
+            step.measured = {f"d{shown.get(k, k)}": G for k, G in expected_gradients(back).items()}
         forward.partner = forward.partner or step
         step.find_jacobian = partial(weights.of_backward_call, step, forward)
         return step
@@ -174,29 +181,50 @@ class Outline:
                 if is_new and A.dtype.kind in "fb" and name not in (*step.arrays, "_"):
                     own[name] = A
 
-    def _add_what_is_named(self, step: Step, runs: list[StatementRun]) -> None:
-        """Show each number and array that a docstring's equations name."""
-        formulas = [equation.text for equation in step.equations if not equation.is_code]
-        named = set(re.findall(r"[A-Za-z][A-Za-z0-9]*", " ".join(formulas)))
-        if step.forward.code in op_formulas.BY_CODE:  # its code takes a faster way than its formula
-            step.kept, step.working, named = {}, {}, named | step.forward.inputs.keys()
+    def _show_what_is_named(self, step: Step, runs: list[StatementRun]) -> None:
+        """Show the numbers and arrays that a docstring names. The code may take a faster way."""
+        pieces = step.caption.split("`")  # a setting that is quoted is written into the words
+        named = symbols_in(step.equations) | {*pieces[1::2]}
+        mentioned = symbols_in([*step.equations, *map(Equation, pieces[::2])])
         local = {k: v for run in runs for k, v in run.scope.items() if isinstance(v, float)}
         step.settings |= {k: v for k, v in local.items() if k in named - step.arrays.keys()}
-        written = self._arrays({k: v for run in runs for k, v in run.wrote.items() if k in named})
-        step.working |= {k: A for k, A in written.items() if k not in step.arrays}
-        shown = step.arrays
-        for name, A in step.forward.arrays.items():
-            if name in named - shown.keys() and not _are_among([A], list(shown.values())):
-                step.kept[name] = A
+        if not step.is_wrong:
+            step.settings = {k: v for k, v in step.settings.items() if k in mentioned}
+            step.kept = {k: A for k, A in step.kept.items() if k in named}
+            step.working = {k: A for k, A in step.working.items() if k in named or step.parts}
+        made = self._arrays({k: v for run in runs for k, v in run.wrote.items()})
+        for inner in step.in_finishing_order() if runs else ():
+            made = inner.kept | inner.working | made  # such as M, which an op inside it makes
+        made = {k: A for k, A in made.items() if A.dtype.kind in "fb"}
+        for own, arrays in ((step.kept, step.forward.arrays), (step.working, made)):
+            for name, A in arrays.items():
+                if name in named - step.arrays.keys() and not _are_among(
+                    [A], [*step.arrays.values()]
+                ):
+                    own[name] = A
 
     def _add_last_iteration(self, step: Step) -> None:
         """Of a fixed point's many iterations, only the one at the limit was recorded."""
         step.parts = [self.step(child) for child in step.recorded.children]
+        arrays = [name for name in step.forward.inputs if name != "start"]
+        *first, last = (equation.text for equation in step.equations)
+        each = arrays if first else [", ".join(arrays)]  # the docstring's x stands for all of them
+        step.equations = [*map(Equation, first), *(Equation(last.replace("x", x)) for x in each)]
+        if step.direction == "forward":
+            self.names[id(next(iter(step.parts[0].inputs.values())))] = "H_before"
+        elif step.parts:
+            G, JTG = (next(iter(x.values())) for x in (step.parts[0].inputs, step.parts[0].outputs))
+            self.names |= {id(G): "G", id(JTG): "JᵀG"}
+            if step.parts[0].parts:
+                step.parts[0].inputs = {"G": G}
+            line = Step(kind="line", direction="backward", function=first[0], code=step.code)
+            run = next(run for run in self._runs[step.recorded] if "G" in run.wrote)
+            line.equations, line.lines = step.equations[:1], list(run.statement.lines)
+            line.inputs, line.outputs = step.inputs | {"JᵀG": JTG}, {"G": G}
+            line.caption = source.comment_on(step.code, run.statement)
+            step.parts, step.working = [line, *step.parts], {"JᵀG": JTG, "G": G}
         for part in step.parts:
             part.parent = step
-        step.settings.pop("max_steps", None)
-        sentences = step.caption.rstrip("."), "The steps inside are the last iteration"
-        step.caption = ". ".join(filter(None, sentences))
 
     def _add_parts(self, step: Step, runs: list[StatementRun]) -> None:
         marks = []
@@ -209,16 +237,22 @@ class Outline:
                 calls.append(part := self.step(child))
                 step.parts.append(part)
                 part.site = run.statement.lines[0], run.statement.text
-                for theirs in (run.read, run.wrote):
-                    part.aliases |= {id(A): k for k, A in self._arrays(theirs).items()}
+            if calls:  # why the caller needs it
+                reason = for_readers(source.comment_on(step.code, run.statement), ())
+                calls[-1].caption = f"{reason} {calls[-1].caption}".strip()
             returned = step.outputs if isinstance(run.statement.node, ast.Return) else {}
             step.parts += self._line(step, run, self._arrays(run.wrote) | returned, calls)
             if run.watched:
                 kind, layer, value = run.watched
                 self.names.setdefault(id(self._array(value)), f"{kind}_{layer}")
                 marks.append((len(step.parts), layer))
-        for part in step.parts:
-            part.parent = step
+        # An op that does nothing gives an array a second name. Use the one nearer the input.
+        variables = [self._arrays(theirs) for run in runs for theirs in (run.read, run.wrote)]
+        variables = variables[::-1] if step.direction == "forward" else variables
+        aliases = {id(A): k for theirs in variables for k, A in theirs.items() if k != "_"}
+        for part in step.parts:  # a loop may give one name to several of a part's outputs
+            uses = Counter(aliases.get(id(A)) for A in part.outputs.values())
+            part.parent, part.aliases = step, {key: k for key, k in aliases.items() if uses[k] < 2}
         layers.group_in_layers(step, marks, self.names)
 
     def _argument_lines(self, step: Step, run: StatementRun, child: Any) -> list[Step]:
@@ -239,15 +273,22 @@ class Outline:
         if not new or "zeros" in run.statement.text and not any(A.any() for A in new.values()):
             return []  # the start of a sum is no step
         read = {k: A for k, A in run.read.items() if is_array(A)}
+        if re.search("split|stack", run.statement.text) and len(new) == len(read) == 1:
+            (A,), (B,) = new.values(), self._arrays(read).values()
+            if same(A, B):  # nor is splitting an array into one piece
+                self._dense[id(A)] = A, B
+                return []
         results = {f"{k} of {call.function}": A for call in calls for k, A in call.outputs.items()}
-        equations = as_equations(run.statement, list(new))
+        code = as_equations(run.statement, list(new))
+        numbers = [k for k, value in run.read.items() if is_value(value) and np.size(value) == 1]
+        equations, caption = split_equations(source.comment_on(step.code, run.statement))
         line = Step(
             kind="line",
             direction=step.direction,
-            function="; ".join(equation.text for equation in equations) or run.statement.text,
+            function="; ".join(equation.text for equation in code) or run.statement.text,
             code=step.code,
-            equations=equations,
-            caption=source.comment_on(step.code, run.statement),
+            equations=equations or [as_maths(equation, numbers) for equation in code],
+            caption=for_readers(caption, ()),
             inputs=results | self._arrays(read),
             outputs=new,
             settings=_numbers(run.read),
@@ -291,10 +332,20 @@ def _are_among(values: Any, others: list[Any]) -> bool:
     return all(any(A is other for other in others) for A in values if is_array(A))
 
 
+def _shown_names(call: Call) -> dict[str, str]:
+    """Hs[0] is shown as H_1, P[2] as P_2, and any other item as the op inside names it."""
+    shown = {}
+    for name, A in flatten(call.arguments).items():
+        item = re.fullmatch(r"([A-Z])(s?)\[(\d+)\]", name)
+        shown[name] = f"{item[1]}_{int(item[3]) + len(item[2])}" if item else name
+        if shown[name].endswith("]") and call.children:
+            taken, theirs = {*shown.values(), *call.arguments}, call.children[-1].arguments.items()
+            shown[name] = next((k for k, B in theirs if B is A and k not in taken), name)
+    return shown
+
+
 def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
-    given = flatten(call.arguments)
-    unused = ["rate"] if "rng" in given and given["rng"] is None else []  # dropout is off
-    return _numbers({k: v for k, v in given.items() if k not in (*inputs, *unused)})
+    return _numbers({k: v for k, v in flatten(call.arguments).items() if k not in inputs})
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, float]:

@@ -10,6 +10,7 @@ from minignn.analysis.layout import layout
 from minignn.arrays import Dense
 from minignn.gradcheck.tracing import source
 from minignn.tools.explain import formulas, text, verdicts
+from minignn.tools.explain.equations import notation
 from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.step import Step, differ
@@ -42,10 +43,12 @@ class _Arrays:
     def __init__(self, outline: list[Step], labels: Labels) -> None:
         self.shown: list[dict[str, Any]] = []
         self._labels = labels
-        self._places: dict[int, int] = {}
+        self.places: dict[int, int] = {}
         self._makers: dict[int, int] = {}  # the innermost step that gave each array
         for step in (step for top in outline for step in top.in_finishing_order()):
             self._makers = {id(A): step.number for A in step.outputs.values()} | self._makers
+            for A in step.arrays.values():
+                self.place(A)
 
     def card(self, step: Step, name: str, A: Dense) -> dict[str, Any]:
         maker = self._makers.get(id(A)) if A is not step.outputs.get(name) else None
@@ -60,15 +63,15 @@ class _Arrays:
         return card
 
     def place(self, A: Dense) -> int:
-        if id(A) not in self._places:
-            self._places[id(A)] = len(self.shown)
+        if id(A) not in self.places:
+            self.places[id(A)] = len(self.shown)
             values = np.nan_to_num(A.astype(float).ravel(), posinf=0, neginf=0)
             shades = values / (np.abs(values).max(initial=0) or 1) * (A.dtype.kind in "fb")
             shades = np.sign(shades) * np.sqrt(np.abs(shades))  # so that a faint signal still shows
             array = {"shape": A.shape, "text": text.numbers(A), "shades": shades.round(2)}
             axes = {"kinds": self._labels.kinds(A), "columns": self._labels.columns(A)}
             self.shown.append(array | axes)
-        return self._places[id(A)]
+        return self.places[id(A)]
 
 
 def _step(step: Step, arrays: _Arrays, labels: Labels) -> dict[str, Any]:
@@ -79,7 +82,14 @@ def _step(step: Step, arrays: _Arrays, labels: Labels) -> dict[str, Any]:
         group: [arrays.card(step, name, A) for name, A in members.items()]
         for group, members in (groups | {"outputs": step.outputs}).items()
     }
-    verdict, worked = verdicts.of_step(step), formulas.worked_entries(step, labels)
+    verdict, worked = verdicts.of_step(step), formulas.worked_entries(step)
+
+    def piece(p: formulas.Piece) -> Any:
+        if isinstance(p, formulas.Entry):
+            return p.name, arrays.place(p.array), p.flat, int(p.is_weight)
+        return p
+
+    is_overview = step.kind == "layer" or step.parts and not step.parent
     return cards | {
         "number": step.number,
         "kind": step.kind,
@@ -95,8 +105,17 @@ def _step(step: Step, arrays: _Arrays, labels: Labels) -> dict[str, Any]:
         "site": step.site[1],
         "verdict": verdict and verdict._asdict(),
         "hasParts": bool(step.parts),
-        "worked": worked,
-        "opening": formulas.best_entry(step, worked) if step.is_wrong or not step.parts else None,
+        "notation": notation(step.equations),
+        "names": {arrays.places[k]: name for k, name in step.names.items() if k in arrays.places},
+        "formulas": {
+            name: [(list(map(piece, formula)), note) for formula, note in entries]
+            for name, entries in formulas.own_formulas(step).items()
+        },
+        "worked": {
+            name: [[(s.number, k, flat) for s, k, flat in lines] for lines in entries]
+            for name, entries in worked.items()
+        },
+        "opening": None if is_overview and not step.is_wrong else formulas.best_entry(step, worked),
         "weightsAreWrong": any(s and verdicts.culprit_in(s) for s in (step, step.partner)),
     }
 

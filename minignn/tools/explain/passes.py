@@ -18,8 +18,9 @@ from minignn.gradcheck.tracing.lines import Tracer, mark_layer, trace
 from minignn.gradcheck.tracing.recording import Call
 from minignn.gradcheck.tracing.values import copy_of, is_pair, map_leaves
 from minignn.models import Watch
-from minignn.tools.explain.equations import Equation, docstring_of, split_equations
+from minignn.tools.explain.equations import docstring_of, for_readers, split_equations
 from minignn.tools.explain.example import SmallGraph, made_up_gradient
+from minignn.tools.explain.layers import chain_equations
 from minignn.tools.explain.outline import Outline
 from minignn.tools.explain.step import Step, is_value, values_in
 from minignn.tools.explain.verdicts import culprit_in
@@ -87,7 +88,7 @@ def through_model(
     result = _outline(tracer, recorded, error, by_line, needed=arguments[0] if is_strict else ())
     forward, backward = result.steps[0], result.steps[-1]
     _require_partner(forward)
-    backward.caption = backward.caption or "The gradient of the loss by every parameter"
+    backward.caption = backward.caption or "This is the gradient of the loss by every parameter."
     shapes = {name: G.shape for name, G in backward.outputs.items()}
     if all(shapes.get(f"d{name}") == W.shape for name, W in params.items()):
         given = {name: forward.inputs[name] for name in params}
@@ -132,17 +133,13 @@ def _adam_step(task: ModelPass, params: Params, backward: Step, loss: Dense) -> 
     with watching() as tracer:  # only to find the lines that run
         stepped = adam.step(params, grads)
     runs = [run for runs in tracer.runs.values() for run in runs if run.statement.expression]
-    equations, _ = split_equations(docstring_of(Adam.step.__code__))
     after = task.loss(task.outputs(stepped)[0])[0]
     step = Step(kind="update", direction="update", function="Adam.step", code=Adam.step.__code__)
-    step.equations = [Equation("g = dW + decay W"), *equations]
+    step.equations, caption = split_equations(docstring_of(Adam.step.__code__))
     step.settings = {"lr": adam.lr, "eps": adam.eps}
     lines = [line for run in runs if run.wrote for line in run.statement.lines]
     step.lines = list(range(min(lines), max(lines) + 1))
-    step.caption = (
-        "In the first step m̂ = g and v̂ = g², so each entry moves by lr, against the sign of g. "
-        f"The loss goes from {loss:.4f} to {after:.4f}"
-    )
+    step.caption = f"{for_readers(caption, ())} The loss goes from {loss:.4f} to {after:.4f}."
     for name, W in params.items():
         step.inputs |= {name: W, f"d{name}": grads[name]}
         g = step.working[f"g of {name}"] = np.asarray(adam.m[name] / (1 - adam.betas[0]))
@@ -185,7 +182,10 @@ def through_call(call: Call, arguments: dict[str, Any], upstream: Any) -> list[S
         call_backward(call.run(arguments)[1], upstream)
     again = next(one for one in tracer.recording.walk() if one.code is call.code)
     outline, by_line = Outline(tracer), "self" in arguments
-    return [outline.step(one, by_line=by_line) for one in (again, again.backward_calls[0])]
+    steps = [outline.step(one, by_line=by_line) for one in (again, again.backward_calls[0])]
+    for step in steps[1].in_finishing_order():
+        chain_equations(step)
+    return steps
 
 
 def _forward_only(tracer: Tracer, result: Any) -> Recorded:

@@ -100,10 +100,26 @@ class Step:
     def jacobian(self) -> Jacobian:
         return self.find_jacobian()
 
+    @property
+    def names(self) -> dict[int, str]:
+        """One name for each array in this step or inside it, by id. The outermost name wins."""
+        arrays = [*self.arrays.items(), *self.inputs.items(), *self.forward.arrays.items()]
+        names = {id(A): name for name, A in reversed(arrays)}
+        for part in dict.fromkeys([*self.forward.parts, *self.parts]):
+            updated = part.inputs.keys() & part.outputs.keys()  # as by `dH0 += dH`
+            for key, name in part.names.items():
+                name = part.aliases.get(key, name) if "[" not in part.aliases.get(key, "") else name
+                while name in names.values() and name not in updated and part.kind != "layer":
+                    name += "′"
+                names.setdefault(key, name)
+        return names
+
     def alias(self, name: str, A: Dense) -> str | None:
         """Another name for one of its arrays, such as W1 for W."""
-        alias = self.aliases.get(id(A))
-        return None if alias in (name, "_") else alias
+        alias = (self.forward.aliases | self.aliases).get(id(A), name)
+        return (
+            None if "[" in alias or alias.replace("_", "") in (name.replace("_", ""), "") else alias
+        )
 
     def weights(self, output: str, *entry: int) -> Arrays:
         """Where an entry of an output came from: its derivative by each entry of each input."""

@@ -1,6 +1,7 @@
 """Steps as text, for a terminal. The page writes its numbers in the same way."""
 
 from itertools import zip_longest
+from textwrap import wrap
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def of_step(step: Step, labels: Labels) -> str:
 
     path = [outer.function for outer in step.ancestors] + [step.function] * (step.kind != "line")
     lines = [equation.text for equation in step.equations]
-    lines += [line for line in (step.caption, settings_of(step)) if line]
+    for paragraph in (*step.caption.splitlines(), settings_of(step)):
+        lines += wrap(paragraph, WIDTH - 4)
     if step.kind != "layer":  # its parts show the same numbers
         lines += _side_by_side([block(name, A) for name, A in step.given.items()])
         results = [block(name, A, "-> ") for name, A in step.outputs.items()]

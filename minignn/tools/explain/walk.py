@@ -5,7 +5,8 @@ from pathlib import Path
 
 from minignn.errors import InputError, require_suffix, unknown
 from minignn.gradcheck import Report
-from minignn.tools.explain import handout, page, text, verdicts
+from minignn.tools.explain import handout, layers, page, text, verdicts
+from minignn.tools.explain.equations import notation
 from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
@@ -51,6 +52,9 @@ class Walk(Page):
             if step.kind == "layer":  # W1, and not params["W1"]
                 step.inputs = {names.get(id(A), k): A for k, A in step.inputs.items()}
                 step.outputs = {names.get(id(A), k): A for k, A in step.outputs.items()}
+        for step in (step for top in outline for step in top.in_finishing_order()):
+            layers.chain_equations(step)
+        self.notation = notation(equation for step in self.pages for equation in step.equations)
         self.start = next(iter(self.wrong_steps), self.pages[0])
 
     @property
@@ -100,7 +104,7 @@ class Walk(Page):
             "walk.tex",
             checksum=BLANK_CHECKSUM,
             title=f"{self.title}, step by step",
-            notes=[*self.notes, self.summary()],
+            notes=[*self.notes, self.summary(), *self.notation],
             graph=self.graph and handout.drawing(self.graph),
             steps=[handout.worked_step(step, self.labels) for step in self.pages],
         )
@@ -123,9 +127,8 @@ class Walk(Page):
 
     def __repr__(self) -> str:
         steps = [text.of_step(step, self.labels) for step in self.pages]
-        return "\n\n".join(
-            [f"{self.title}, step by step", *steps, "\n".join([*self._notes(), self.summary()])]
-        )
+        opening = "\n".join([f"{self.title}, step by step", *self.notation])
+        return "\n\n".join([opening, *steps, "\n".join([*self._notes(), self.summary()])])
 
 
 def kind_of(path: str | Path) -> Kind | None:

@@ -4,13 +4,15 @@ The weight of an input's entry is the derivative by it. An op's own backward pas
 it a 1 at one entry of the output, and 0 at all the others.
 """
 
+from contextlib import suppress
 from functools import partial
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minignn.arrays import Dense
+from minignn.errors import InputError
 from minignn.gradcheck import claimed_jacobian, numerical_gradient
 from minignn.gradcheck.tracing.lines import StatementRun
 from minignn.gradcheck.tracing.recording import Call
@@ -18,11 +20,11 @@ from minignn.gradcheck.tracing.values import map_leaves
 from minignn.tools.explain.step import Arrays, Jacobian, Step, values_in
 
 
-def of_forward_call(step: Step, call: Call) -> Jacobian:
+def of_forward_call(step: Step, call: Call, shown: dict[str, str]) -> Jacobian:
     sizes = [Z.size for Z in step.outputs.values()]
     jacobian: Jacobian = {output: {} for output in step.outputs}
     for name, J in claimed_jacobian(call).items():
-        if name in step.inputs and len(J) == sum(sizes):
+        if (name := shown.get(name, name)) in step.inputs and len(J) == sum(sizes):
             blocks = np.split(J, np.cumsum(sizes))
             for (output, Z), block in zip(step.outputs.items(), blocks, strict=False):
                 jacobian[output][name] = block.reshape(Z.shape + J.shape[1:])
@@ -61,13 +63,12 @@ def of_line(step: Step, run: StatementRun) -> Jacobian:
     floats = {k: Z for k, Z in step.outputs.items() if Z.dtype.kind == "f"}  # a mask has no slope
     places = {k: i for k, Z in floats.items() for i, A in enumerate(again) if equal(Z, A)}
     inputs = {k: A for k, A in step.inputs.items() if A is run.read[k] and A.dtype.kind == "f"}
-    return {
-        output: {
-            name: numerical_gradient(partial(result, name, place), A).round(7)
-            for name, A in inputs.items()
-        }
-        for output, place in places.items()
-    }
+    jacobian: Jacobian = {output: {} for output in places}
+    for (output, place), (name, A) in product(places.items(), inputs.items()):
+        with suppress(InputError):  # it refuses a nudged input, such as a label
+            J = numerical_gradient(partial(result, name, place), A)
+            jacobian[output][name] = np.where(np.abs(J) < 1e-7, 0, J.round(9))
+    return jacobian
 
 
 def of_layer(layer: Step) -> Jacobian:

@@ -4,7 +4,6 @@ A question is a step of the model's walk, with its arrays replaced by small whol
 other number rounded as it is printed. The op itself then runs on those, and gives the key.
 """
 
-import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,20 +18,27 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from minignn.arrays import Dense
+from minignn.engine import edge_softmax
 from minignn.errors import InputError, require_count, unknown
 from minignn.gradcheck.tracing import source
 from minignn.gradcheck.tracing.recording import Call
 from minignn.gradcheck.tracing.values import is_array, is_real, map_leaves
-from minignn.graph import from_edges, propagation_matrix
+from minignn.graph import from_edges
 from minignn.models import build, reach_of
 from minignn.tools.explain import example, explain, handout, passes, text
-from minignn.tools.explain.equations import Equation, docstring_of, split_equations
+from minignn.tools.explain.equations import (
+    Equation,
+    docstring_of,
+    for_readers,
+    notation,
+    split_equations,
+)
 from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
+from minignn.tools.explain.model_walks import operator_rule
 from minignn.tools.explain.step import Step
 from minignn.tools.explain.walk import Walk
-from minignn.tools.pages.rendering import with_values
 from minignn.training.outputs import (
     BLANK_CHECKSUM,
     UNEDITED,
@@ -104,6 +110,7 @@ def worksheet(
         questions = list(_op_questions(model, walk, steps, np.random.default_rng([seed, k])))
         sheets.append({"operator": operator, "ops": questions})
     values = {"model": walk.title, "seed": seed, "sheets": sheets, "checksum": BLANK_CHECKSUM}
+    values["notation"] = notation(equation for step in steps for equation in _equations(step))
     questions_text, answers_text = (with_checksum(render_latex(name, **values)) for name in FILES)
     return Worksheet(questions_text, answers_text, [step.function for step in steps])
 
@@ -126,7 +133,9 @@ def _equations(step: Step) -> list[Equation]:
     """The lines of a function that calls no op define it. A model's docstring is only a sketch."""
     if step.parts and all(part.kind == "line" for part in step.parts):
         return [equation for part in step.parts for equation in part.equations]
-    return [] if step.parts and "self" in step.forward.recorded.arguments else step.equations
+    is_own = step.direction == "backward" or split_equations(docstring_of(step.code))[0]
+    is_sketch = "self" in step.forward.recorded.arguments or not is_own
+    return [] if step.parts and is_sketch else step.equations
 
 
 def _calls_a_function(step: Step) -> bool:
@@ -154,16 +163,14 @@ def _operator_question(model: Any, edges: Any) -> dict[str, Any]:
     A, angles = from_edges(edges, 5), 2 * np.pi * np.arange(5) / 5
     pentagon = 0.7 * np.c_[np.sin(angles), np.cos(angles)]
     graph = SmallGraph(A, np.zeros((5, 0)), np.full(5, -1), [], positions=pentagon)
-    P = sp.csr_array(model.operator(A)).toarray()
-    rules = propagation_matrix, getattr(model, "normalise", model.operator), model.operator
-    rule = next(rule for rule in rules if np.allclose(sp.csr_array(rule(A)).toarray(), P))
-    equations, caption = split_equations(docstring_of(rule.__code__))
-    lines = dedent("\n".join(source.lines_of(rule.__code__))).splitlines()
+    P, rule = sp.csr_array(model.operator(A)).toarray(), operator_rule(model, A)
+    equations, caption = split_equations(docstring_of(rule))
+    lines = dedent("\n".join(source.lines_of(rule))).splitlines()
     return {
         "graph": handout.drawing(graph),
         "edges": edges,
         "equations": equations,
-        "caption": caption if equations else "",
+        "caption": for_readers(caption, ()) if equations else "",
         "source": [] if equations else lines,
         "given": [handout.matrix("A", A.toarray(), Labels())],
         "results": [handout.matrix("P", P, Labels())],
@@ -174,17 +181,19 @@ def _op_questions(
     model: Any, walk: Walk, steps: list[Step], rng: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
     """Their graph is not that of the first question, whose answer they would give away."""
-    graph = _directed_graph(rng)
+    graph = example.suited_to(model, _directed_graph(rng))
     model_pass = passes.model_pass(model, graph, rng=None)
     with passes.watching() as tracer:
         model_pass.loss(model_pass.outputs(model.init(2, 2, rng, np.float64))[0])
-    heads = example.sizes_of(model).get("heads", 0)
+    softmaxes = [call for call in tracer.recording.walk() if call.code is edge_softmax.__code__]
     for step in steps:
         calls = [call for call in tracer.recording.walk() if call.code is step.code]
         working = [c for c in calls if all(c.output is not A for A in c.arguments.values())]
-        forward, backward = _on_round_numbers(working[-1], rng)
-        labels = Labels(graph, model_pass.arguments[1], heads)
-        for new, old in ((forward, step), (backward, step.partner or step)):
+        forward, backward = _on_round_numbers(working[-1], softmaxes, rng)
+        labels = Labels(graph, model_pass.arguments[1], model)
+        old_steps = [*step.in_reading_order(), *(step.partner or step).in_reading_order()]
+        new_steps = [*forward.in_reading_order(), *backward.in_reading_order()]
+        for new, old in zip(new_steps, old_steps, strict=False):
             for name in new.arrays.keys() & old.arrays.keys():
                 labels.set_kinds(new.arrays[name], walk.labels.kinds(old.arrays[name]))
         yield _question(forward, backward, labels)
@@ -211,13 +220,23 @@ def _whole_numbers(shape: tuple[int, ...], rng: np.random.Generator) -> Dense:
     return (signs * rng.choice([1, 1, 2, 2, 3], size)).reshape(shape)
 
 
-def _on_round_numbers(call: Call, rng: np.random.Generator) -> list[Step]:
+def _shares(P: Any, heads: int, rng: np.random.Generator) -> Dense:
+    """Attention weights: tenths, which add up to 1 over the edges into each node."""
+    counts = np.diff(P.indptr)
+    return np.vstack([1 + rng.multinomial(10 - k, [1 / k] * k, heads).T for k in counts]) / 10
+
+
+def _on_round_numbers(call: Call, softmaxes: list[Call], rng: np.random.Generator) -> list[Step]:
     """The call's forward and backward step on new numbers, confirmed by finite differences."""
 
     def rounded(value: Any, is_positive: bool) -> Any:
         if sp.issparse(value):
             value = value.copy()
             value.data = value.data.round(2)
+        elif made := [softmax for softmax in softmaxes if softmax.output is value]:
+            value = _shares(made[0].arguments["P"], value.size // len(value), rng).reshape(
+                value.shape
+            )
         elif is_array(value) and is_real(value):
             value = _whole_numbers(value.shape, rng)
             value = abs(value) if is_positive else value
@@ -242,12 +261,10 @@ def _question(forward: Step, backward: Step, labels: Labels) -> dict[str, Any]:
 
     arguments = forward.recorded.arguments
     settings = [f"{k} = {v:g}" for k, v in forward.settings.items() if k in arguments]
-    rest = inspect.cleandoc(docstring_of(forward.code)).partition("\n")[2]  # it may define a symbol
-    caption = f"{forward.caption.rstrip('.')}. {with_values(rest, arguments)}"
     return {
         "name": forward.function,
         "equations": _equations(forward),
-        "caption": handout.for_readers(caption),
+        "caption": forward.caption,
         "settings": settings + [f"{k} = `{v}`" for k, v in arguments.items() if type(v) is str],
         "inputs": matrices(forward.inputs),
         "upstream": [  # the code may call it by another name, which the key's equations then use

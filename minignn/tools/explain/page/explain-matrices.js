@@ -13,13 +13,14 @@ const remark = (...words) => html("span", { class: "caption" }, words);
 // "beta S_i^K" as a reader expects it, with Greek letters, subscripts and powers.
 function typeset(text) {
   const pieces = text
-    .replace(/\b(d?)(alpha|beta|theta|lam|eps)\b/g, (_, d, name) => d + GREEK[name])
+    .replace(/(?<![A-Za-z])(d?)(alpha|beta|theta|lam|eps)(?![A-Za-z])/g, (_, d, name) => d + GREEK[name])
     .replace(/(^|[\s(^])-/g, "$1−")
-    .replace(/\.T\b|ᵀ/g, "^T")
-    .replace(/\b(d?H)0\b/g, "$1_0")
-    .split(/(`.*?`|[_^](?:\([^()]*\)|−?[A-Za-z0-9]+))/);
+    .replace(/\.T\b|ᵀ/g, "^(T)")
+    .replace(/\b(d?H)_?0(?!\d)/g, "$1₀")
+    .replace(/(?<![\w.])(d?[A-Za-zε])(\d+)/g, "$1_($2)")
+    .split(/(`.*?`|[_^](?:\([^()]*\)|−?\d+\/\d|−?[\wα-ω]+))/);
   const tags = { "`": "code", _: "sub", "^": "sup" };
-  const inside = (piece) => piece.slice(1).replace(/^\((.*)\)$|`$/, "$1");
+  const inside = (piece) => piece.slice(1).replace(/^\((.*)\)$|`$/, "$1").replaceAll("_", " ");
   return pieces.map((piece, i) => (i % 2 ? html(tags[piece[0]], {}, inside(piece)) : piece));
 }
 
@@ -50,10 +51,8 @@ function rowName(array, row) {
   return (labels.length === 1 && kindOfRows(array) ? labels : labels.slice(0, -1)).join(",");
 }
 
-function entryName(card, entry) {
-  const labels = labelsOf(arrayOf(card), entry);
-  return labels.length ? `${card.name}[${labels.join(", ")}]` : card.name;
-}
+// Such as "[0←3, head 1]".
+const indexText = (array, entry) => (array.shape.length ? `[${labelsOf(array, entry).join(", ")}]` : "");
 
 // look.cell(entry) gives an entry's extra attributes, and look.isHidden(entry) is for the quiz.
 function matrix(card, look = {}) {
@@ -71,15 +70,18 @@ function matrix(card, look = {}) {
   const line = (row) => html("tr", {},
     html("th", { scope: "row", title: rowName(array, row) }, rowName(array, row)),
     upTo(columns, DATA.most.columns).map((column) => cell(row * columns + column)));
-  const heads = array.shape.length > 1 && array.kinds.at(-1) === "head" &&
-    html("tr", {}, html("th"), DATA.labels.head.map((head) => html("th", { scope: "col" }, head)));
+  const head = (label, colspan) => html("th", { scope: "col", colspan }, label), kind = array.kinds.at(-1);
+  const heads = [
+    kind === "column of a head" && DATA.labels.head.map((label) => head(label, columns / DATA.labels.head.length)),
+    array.shape.length > 1 && upTo(columns, DATA.most.columns).map((column) => head(labelsOf(array, column).at(-1))),
+  ].map((labels) => labels && html("tr", {}, html("th"), labels));
   return html("figure", { class: `matrix ${look.role ?? ""}`, "data-name": card.name },
-    html("figcaption", {}, html("b", {}, card.name), " ", html("span", {}, array.shape.join("×"))),
+    html("figcaption", {}, html("b", {}, typeset(card.name)), " ", html("span", {}, array.shape.join("×"))),
     html("div", { class: "scrolls" }, html("table", {}, heads, upTo(rows, DATA.most.rows).map(line))),
     html("div", { class: "more" }, "scroll for more columns →"),
     html("div", { class: "origin" },
       (rows > DATA.most.rows || columns > DATA.most.columns) && "(only its first entries) ",
-      card.alias && `= ${card.alias} `,
+      card.alias && typeset(`= ${card.alias} `),
       card.maker && ["from ", linkTo(card.maker, `step ${card.maker}`)]));
 }
 
@@ -90,54 +92,54 @@ function lane(given, results) {
   return html("div", { class: "lane" }, given, right);
 }
 
-// The chosen entry, written out. In its formula a piece is a sign, a number {text, name}, or an
-// entry {text, name, card, entry, isWeight}. A slope is an entry too, with the slope as its text.
+// The chosen entry, written out: its own line, and then one for each named part that it rests on.
+// In a formula a piece is a sign, a number {text, name}, or an entry {text, name, index, card, ...}.
 function writtenOut(step, chosen) {
-  const [formula, slopes, note] = (chosen && step.worked[chosen.card.name]?.[chosen.entry]) ?? [[], [], ""];
   function piece(value) {
     if (typeof value === "string") return value;
     if (value.length === 2) return { text: value[0], name: value[1] };
-    const [name, entry, isWeight] = value, card = cardsOf(step).find((card) => card.name === name);
-    return { text: textOf(card, entry), name: entryName(card, entry), card, entry, isWeight };
+    const [own, place, entry, isWeight] = value, array = DATA.arrays[place];
+    const cards = cardsOf(step).filter((card) => card.array === place);
+    const card = cards.find((card) => card.name === own) ?? cards[0], name = card?.name ?? step.names[place] ?? own;
+    return { text: array.text[entry], name, index: indexText(array, entry), card, entry, isWeight };
   }
-  return { formula: formula.map(piece), slopes: slopes.map(([of, text]) => ({ ...piece(of), text })), note };
+  return (step.worked[chosen?.card.name]?.[chosen.entry] ?? []).map(([number, name, entry]) => {
+    const [formula, note] = STEPS[number].formulas[name][entry];
+    const { array } = cardsOf(STEPS[number]).findLast((card) => card.name === name);
+    return { head: piece([name, array, entry]), formula: formula.map(piece), note };
+  });
 }
 
+const formulaFor = (step, chosen) => writtenOut(step, chosen)[0]?.formula ?? [];
+
 // The entries that the chosen one came from, each with the number that multiplies it, if one does.
-function causesOf({ formula, slopes }) {
+function causesOf(formula) {
   const weightAt = (i) => formula[i - 1] === "×" && formula[i - 2].text;
-  const causes = formula.flatMap((piece, i) => (piece.card && !piece.isWeight ? { ...piece, weight: weightAt(i) } : []));
-  return formula.length ? causes : slopes.map((slope) => ({ ...slope, weight: slope.text }));
+  return formula.flatMap((piece, i) => (piece.card && !piece.isWeight ? { ...piece, weight: weightAt(i) } : []));
 }
 
 // A number in a box, with its name beneath.
-function boxed(role, { text, name, card }) {
-  const label = html("small", {}, card ? name : typeset(name));
-  return html("span", { class: `factor ${role}` }, html("b", {}, minus(text)), label);
+function boxed(role, { text, name, index }) {
+  return html("span", { class: `factor ${role}` }, html("b", {}, minus(text)), html("small", {}, typeset(name), index));
 }
 
-function formulaOf(step, chosen) {
-  const { card, entry } = chosen, { formula, slopes, note } = writtenOut(step, chosen);
+function sumOf({ head, formula, note }, role, ...more) {
   const terms = [[]];  // a line may break before each + or -
   for (const piece of formula) {
     if (piece === "+" || piece === "-") terms.push([]);
-    const role = piece.card && !piece.isWeight ? "cause" : "weight";
+    const role = piece.index != null && !piece.isWeight ? "cause" : "weight";
     terms.at(-1).push(piece.text ? boxed(role, piece) : html("span", {}, minus(piece)));
   }
-  const listed = slopes.length > 0 && [
-    remark(formula.length ? "It also depends on these, with the slopes" : "depends on these, with the slopes"),
-    slopes.map((slope) => boxed("weight", slope)),
-  ];
-  const measured = DATA.arrays[card.measured]?.text[entry];
+  return html("div", { class: "sum" }, boxed(role, head), "=",
+    terms.map((term) => term.length > 0 && html("span", { class: "term" }, term)), note && remark(note), more);
+}
+
+function formulaOf(step, chosen) {
+  const [line] = writtenOut(step, chosen), measured = DATA.arrays[chosen.card.measured]?.text[chosen.entry];
   const verdict = measured === "nan" ? "cannot measure it" : `measure ${minus(measured ?? "")}`;
+  const measurement = measured && html("span", { class: "caption measurement" }, `Finite differences ${verdict}.`);
   return [
-    html("div", { class: "sum" },
-      boxed("chosen", { text: textOf(card, entry), name: entryName(card, entry), card }),
-      formula.length ? ["=", terms.map((term) => term.length > 0 && html("span", { class: "term" }, term))] : listed,
-      note && remark(note),
-      !step.worked[card.name] && remark("This step has no formula for one entry."),
-      measured && html("span", { class: "caption measurement" }, `Finite differences ${verdict}.`)),
-    formula.length > 0 && listed && html("div", { class: "sum" }, listed),
-    step.weightsAreWrong && step.worked[card.name] && remark("These weights come from a backward pass that is wrong."),
+    line ? sumOf(line, "chosen", measurement) : [remark("This step has no formula for one entry. "), measurement],
+    line && step.weightsAreWrong && remark("These weights come from a backward pass that is wrong."),
   ];
 }

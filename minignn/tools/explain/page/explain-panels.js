@@ -12,10 +12,11 @@ function drawOutline() {
     return html("span", { class: `stop ${side}` }, step && html("a", attributes, tone === "bad" ? "✗" : number));
   }
   show("outline", DATA.rows.map(([depth, down, up]) => {
-    const { kind, title } = STEPS[down || up];
+    const { kind, title, equations: [[text, isCode] = []] } = STEPS[down || up];
     const onclick = () => jump(state.step.direction === "forward" ? down || up : up || down);
     return html("div", { class: `row ${kind}`, style: `--depth: ${depth}` },
-      stop(down, "forward"), html("span", { class: "name", title, onclick }, title), stop(up, "backward"));
+      stop(down, "forward"), html("span", { class: "name", title, onclick }, kind === "line" && text && !isCode ? typeset(text) : title),
+      stop(up, "backward"));
   }));
 }
 
@@ -49,22 +50,22 @@ function drawHeading(step) {
       html("span", { class: "direction" }, linkTo(step.number, place)),
       html("span", {},
         step.path.map((number) => [linkTo(number, STEPS[number].title), " › "]),
-        html("b", {}, step.kind === "line" ? "a line of code" : step.title)),
+        html("b", {}, step.kind === "line" ? "a line of the source" : step.title)),
       badge),
     equations(step),
     (caption || settings) && html("p", { class: "caption" },
-      typeset(caption.replace(/([^.])$/, "$1.")), " ", html("span", { class: "settings" }, typeset(settings))),
+      typeset(caption), " ", html("span", { class: "settings" }, typeset(settings))),
     hints.length > 0 && html("div", { id: "hint", class: `callout ${verdict.tone}` }, hints));
 }
 
 function drawFlow(step) {
-  const { chosen } = state, { formula, slopes } = writtenOut(step, chosen);
+  const { chosen } = state, formula = formulaFor(step, chosen);
   function cell(card, entry) {
-    const piece = [...formula, ...slopes].find((piece) => piece.card === card && piece.entry === entry);
+    const piece = formula.find((piece) => piece.card === card && piece.entry === entry);
     const isChosen = chosen?.card === card && chosen.entry === entry;
     return {
       class: isChosen ? "chosen" : piece && (piece.isWeight ? "weight" : "cause"),
-      title: entryName(card, entry),
+      title: card.name + indexText(arrayOf(card), entry),
       onclick: () => choose(card, entry),
     };
   }
@@ -85,21 +86,21 @@ function drawFlow(step) {
 }
 
 // The numbers are as large as they can be while the matrices stand in one row, on the screen.
-// If the result is still below the screen, as on a phone, it moves in front of what it came from.
+// If the chosen entry's formula is still below the screen, it and the result move to the front.
 function fitFlow(step) {
   const flow = byId("flow"), isWide = state.isFolded && innerWidth > 620;
   const tops = () => [...flow.querySelectorAll(".matrix")].map((figure) => figure.offsetTop);
   const room = window.frameElement ? 640 : innerHeight - document.querySelector(".masthead").offsetHeight;
   const ends = (element) => element.getBoundingClientRect().bottom - byId("step").getBoundingClientRect().top;
   const sizes = [...(isWide ? [2.2, 1.9, 1.6, 1.4, 1.2] : []), 1.05, 0.95, 0.85, 0.75];
-  flow.classList.remove("result-first");
+  byId("step").classList.remove("result-first");
   const fits = step.kind !== "update" && sizes.some((size) => {
     byId("step").style.setProperty("--digits", `${size}rem`);
     return new Set(tops()).size === 1 && ends(byId("trace")) < room - 16;
   });
   if (!fits) byId("step").style.setProperty("--digits", isWide && step.kind === "update" ? "1.2rem" : ".78rem");
-  const result = flow.querySelector(".output");
-  flow.classList.toggle("result-first", Boolean(result) && new Set(tops()).size > 1 && ends(result) > room - 16);
+  const last = state.chosen ? byId("trace") : flow.querySelector(".output");
+  byId("step").classList.toggle("result-first", Boolean(last) && new Set(tops()).size > 1 && ends(last) > room - 16);
   markCutMatrices();
 }
 
@@ -119,15 +120,19 @@ function drawTrace(step) {
     Object.keys(step.worked).length > 0 && "Click an entry of a result to see where it came from.",
   ];
   show("trace", state.chosen && formulaOf(step, state.chosen), html("p", { class: "caption" }, hasHidden() ? quiz : advice));
+  const parts = hasHidden() ? [] : writtenOut(step, state.chosen).slice(1);
+  const aliases = cardsOf(step).some((card) => card.alias) && "Under a matrix, “=” gives its name outside this step.";
+  show("notation", typeset([...step.notation, aliases || ""].join(" ")));
+  show("parts", parts.length > 0 && remark("One entry of each part that it rests on:"), parts.map((line) => sumOf(line, "cause")));
 }
 
 function drawPicture(step) {
   const card = state.drawn;
   byId("picture").hidden = !picture || step.kind === "update";
   if (!picture) return;
-  picture.draw(card, (entry) => isHidden(card, entry), state.chosen, causesOf(writtenOut(step, state.chosen)));
+  picture.draw(card, (entry) => isHidden(card, entry), state.chosen, causesOf(formulaFor(step, state.chosen)));
   const button = (other) =>
-    html("button", { "aria-pressed": `${other === card}`, onclick: () => colourBy(other) }, other.name);
+    html("button", { "aria-pressed": `${other === card}`, onclick: () => colourBy(other) }, typeset(other.name));
   const swatch = (value) => html("span", { class: "swatch", style: `background: ${signedColour(value, 1.1)}` });
   show("legend",
     card && html("div", {}, `Each ${kindOfRows(arrayOf(card))} shows its row of`,

@@ -76,8 +76,9 @@ class Line(NamedTuple):
 @lru_cache(maxsize=1024)  # more than the steps of a walk
 @np.errstate(all="ignore")  # a wrong pass may hold anything
 def own_formulas(step: Step) -> dict[str, list[Worked]]:
-    """The entries of each array that a step makes with no help from an op, where they have any."""
-    if any(part.kind != "line" for part in step.parts):
+    """The entries of each array for which the step itself has a formula."""
+    calls_ops = any(part.kind != "line" for part in step.parts)
+    if calls_ops and step.forward.code not in op_formulas.BY_CODE:
         return {}
     worked = {}
     for name, Z in (step.outputs if step.kind == "update" else step.outputs | step.working).items():

@@ -57,6 +57,7 @@ class GraphSAGE(Stack):
         A node's own row and its neighbours' mean have separate weights.
         """
         if rng is not None:
+            # P = the mean over a random sample of the neighbours: less work than all of them
             P = sample_neighbours(P, self.first_samples if l == 1 else self.samples, rng)
         Y, dense_back = dense(H, W, rate=self.dropout, rng=rng, is_data=l == 1)
         Y_self, Y_others = np.hsplit(Y, 2)  # [Y_self, Y_others] = Y: H times each half of W

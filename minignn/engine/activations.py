@@ -32,7 +32,7 @@ def leaky_relu(Z: Dense, *, slope: float = 0.2) -> tuple[Dense, Backward]:
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH where Z > 0, and slope dH elsewhere: no entry loses all its gradient."""
-        return dH * slopes
+        return as_floats(dH) * slopes
 
     return Z * slopes, backward
 
@@ -45,7 +45,7 @@ def elu(Z: Dense) -> tuple[Dense, Backward]:
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH where Z > 0, and dH ⊙ exp(Z) elsewhere: multiply by the slope of ELU."""
-        return dH * slopes
+        return as_floats(dH) * slopes
 
     return positive_part(Z) + np.expm1(below), backward  # exp - 1 would round a tiny Z to 0
 
@@ -57,7 +57,7 @@ def sigmoid(Z: Dense) -> tuple[Dense, Backward]:
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH ⊙ H ⊙ (1 - H): multiply by the sigmoid's slope."""
-        return dH * H * (1 - H)
+        return as_floats(dH) * H * (1 - H)
 
     return H, backward
 
@@ -69,7 +69,7 @@ def tanh(Z: Dense) -> tuple[Dense, Backward]:
 
     def backward(dH: Dense) -> Dense:
         """dZ = dH ⊙ (1 - H²): multiply by the slope of tanh."""
-        return dH * (1 - H**2)
+        return as_floats(dH) * (1 - H**2)
 
     return H, backward
 
@@ -91,7 +91,8 @@ def soft_threshold(Z: Dense, theta: Dense | float) -> tuple[Dense, Backward]:
 
         Raising theta moves every other entry towards 0, and Σ adds up those that share it.
         """
-        dZ = as_floats(dH) * (H != 0)
+        dH = as_floats(dH)
+        dZ = dH * (H != 0)
         dtheta = -(dH * np.sign(H)).reshape(-1, threshold.size).sum(axis=0)
         return dZ, dtheta.reshape(threshold.shape)
 

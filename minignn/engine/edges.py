@@ -101,6 +101,7 @@ def edge_softmax(E: Dense, *, P: Sparse) -> tuple[Dense, Backward]:
         The weights into node i share a total of 1, so a score counts only as far as its dw differs
         from their weighted mean.
         """
+        dw = as_floats(dw)
         means = add_rows(w * dw, into=i, n=n)
         return w * (dw - rows_at(means, i))
 

@@ -24,6 +24,7 @@ def pair_norm(H: Dense, *, scale: float = 1.0) -> tuple[Dense, Backward]:
 
         C enters Z directly, and through r, whose gradient is C / (n r) for n nodes.
         """
+        dZ = as_floats(dZ)
         c = float(np.vdot(dZ, C)) / (n * r**2)
         dC = (scale / r) * (dZ - C * c)
         return dC - dC.mean(axis=0)

@@ -172,6 +172,7 @@ def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:
         """dS = dZ Mᵀ; dW = beta Sᵀ dZ: as for any product, but W entered M times beta."""
+        dZ = as_floats(dZ)
         dS = dZ @ M.T  # (n, d)
         dW = beta * (S.T @ dZ)  # (d, d)
         return dS, dW

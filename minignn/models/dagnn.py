@@ -26,6 +26,7 @@ def gate(Z: Dense, s: Dense) -> tuple[Dense, Backward]:
 
     def backward(dG: Dense) -> tuple[Dense, Dense]:
         """Z is both what is kept and what is scored, so its gradient has two parts."""
+        dG = as_floats(dG)
         # dscore_i = dG_i · Z_i: a node's score multiplied its whole row
         dscore = np.einsum("ik,ik->i", dG, Z)[:, None]  # (n, 1)
         dZs = sigmoid_back(dscore)

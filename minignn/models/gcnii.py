@@ -171,7 +171,7 @@ def with_skip(convolution: Convolution) -> Convolution:
 
         def backward(dZ: Dense) -> tuple[Dense, Dense, Dense]:
             dH_from_C, dH0, dW = convolve_back(dZ)
-            dH = dH_from_C + dZ  # H was used twice
+            dH = dH_from_C + as_floats(dZ)  # H was used twice
             return dH, dH0, dW
 
         return Z, backward

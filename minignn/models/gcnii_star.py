@@ -49,6 +49,7 @@ def gcnii_star_convolution(
         """dH = Pᵀ dZ M1ᵀ; dH0 = dZ M2ᵀ; dU = c1 beta (P H)ᵀ dZ; dV = c2 beta H0ᵀ dZ;
         dW = [dU, dV]: go back through each of the two products.
         """
+        dZ = as_floats(dZ)
         dPH = dZ @ M1.T  # go back through the product with M1
         dH = propagate_back(dPH)
         dH0 = dZ @ M2.T  # go back through the product with M2

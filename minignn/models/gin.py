@@ -28,6 +28,7 @@ def sum_with_neighbours(S: Dense, eps: Dense, *, A: Sparse) -> tuple[Dense, Back
 
         Each row of S was used by its own node, and by the nodes that it is a neighbour of.
         """
+        dZ = as_floats(dZ)
         dS_as_neighbour = propagate_back(dZ)
         dS = (1 + eps) * dZ + dS_as_neighbour  # S was used twice, so its two gradients add up
         deps = np.full_like(eps, np.vdot(dZ, S))  # deps = ⟨dZ, S⟩: eps scaled every entry of S

@@ -184,7 +184,8 @@ def the_form_of_an_array_changes_nothing(trial, choose):
                     trial.run({name: form(A)})
             else:
                 assert_same(trial.run({name: form(A)}), trial.expected)
-    assert_same(trial.run({}, upstream=as_list), trial.expected)
+    for form in (as_list, lambda dZ: np.asmatrix(dZ) if dZ.ndim == 2 else dZ):
+        assert_same(trial.run({}, upstream=form), trial.expected)
 
 
 def renumbering_the_nodes_renumbers_the_results(trial, choose):

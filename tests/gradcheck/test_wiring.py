@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from minignn import check_gradients, check_model, engine
+from minignn.engine.iteration import iterate
 from tests.gradcheck.planted import wiring_bugs, wiring_bugs_held_out
 from tests.gradcheck.planted.model_bugs import Miswired
 
@@ -91,11 +92,14 @@ def test_a_function_with_no_source_gets_no_stretch():
     assert check_gradients(namespace["double"], np.ones(2)).culprit.stretch is None
 
 
-def test_a_backward_that_stands_for_many_calls_confirms_nothing():
-    def settle(X):
-        H = X
-        for _ in range(40):
-            H, step_back = engine.initial_residual(H, X, alpha=0.5)
+@pytest.mark.parametrize("by_solver", [False, True])
+def test_a_backward_that_stands_for_many_calls_confirms_nothing(by_solver):
+    def step(H, X):
+        return engine.initial_residual(H, X, alpha=0.5)
+
+    def solver(X):
+        H = iterate(lambda H: step(H, X)[0], X, tol=None, contraction=0.5, max_steps=99)
+        H, step_back = step(H, X)
 
         def backward(dH):
             G = dH  # the slip: G = dH + G / 2 is 2 dH
@@ -104,8 +108,22 @@ def test_a_backward_that_stands_for_many_calls_confirms_nothing():
 
         return H, backward
 
+    def loop(X):
+        H = X
+        for _ in range(40):
+            H, step_back = step(H, X)
+
+        def backward(dH):
+            G = dH  # the slip
+            _, dX = step_back(G)
+            return dX
+
+        return H, backward
+
+    settle = solver if by_solver else loop
     stretch = check_gradients(settle, np.ones(2)).culprit.stretch
-    assert inspect.getsourcelines(settle)[1] + 6 in stretch.lines and not stretch.marked
+    lines, first = inspect.getsourcelines(settle)
+    assert any("the slip" in lines[n - first] for n in stretch.lines) and not stretch.marked
 
 
 def test_a_pair_of_gradients_that_is_not_unpacked_fails_the_check(rng):

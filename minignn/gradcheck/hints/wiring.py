@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from minignn.arrays import Dense
+from minignn.engine.iteration import iterate
 from minignn.gradcheck.calls import named_gradients
 from minignn.gradcheck.centred import centred_difference, has_kink
 from minignn.gradcheck.conventions import is_dense
@@ -209,8 +210,9 @@ class _Pass:
         still = end.loss(0 * end.direction)
         # One backward may stand for many calls of its op, as at a fixed point, and need their sum.
         undone = set(self.back.call.children) - {one.of for one in self.handed}
+        iterates = iterate.__name__ in self.back.call.code.co_names  # those calls are not recorded
         for i in reversed(range(len(confirmed))):
-            if any(call.function == confirmed[i].of.function for call in undone):
+            if iterates or any(call.function == confirmed[i].of.function for call in undone):
                 continue
             if end.loss(1e-3 * end.direction, held=confirmed[i:]) == still:
                 yield confirmed[i]

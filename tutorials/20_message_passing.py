@@ -245,7 +245,7 @@ assert report.ok
 # %% [markdown]
 # The library's `attention` takes the same steps, each as a named op: the score, the leaky ReLU, the
 # softmax and the weighted sum. It calls our $H$, $t$, $s$ and $w$ by the names `S`, `C`, `E` and
-# `A`, and keeps $a$ and $b$ side by side in one row. It adds dropout, and can run several **heads**
+# `w`, and keeps $a$ and $b$ side by side in one row. It adds dropout, and can run several **heads**
 # at once, each with a row of its own.
 
 # %%

@@ -21,7 +21,7 @@ from minignn.arrays import Dense, Indices
 from minignn.gradcheck.numerics.rounding import EPS, POINTS, output_at, roughness, signs
 from minignn.gradcheck.problem import Problem
 
-TOLERANCE = 1e-5  # of each entry's own gradient: far above rounding, and far below any real slip
+TOLERANCE = 3e-6  # of each entry's own gradient: far above rounding, and far below any real slip
 ROUGHLY = 1e-2  # where rounding allows no better, an entry is confirmed to this share of itself
 MARGIN = 10  # a difference of this many times the noise may still be rounding
 CLEAR = 30  # and one of this many times that margin is not

@@ -326,9 +326,6 @@ depths, trained, sizes, squeezed = [2, 8, 32], {}, {}, []
 for K, ax in zip(depths, panels(3, size=(11, 3.4)), strict=True):
     for seed in range(8):
         T, starts = deep_linear.random_problem(K, d=8, seed=seed)
-        del starts["random rotations"]
-        starts["one reflection"] = starts["identity"].copy()
-        starts["one reflection"][0, 0, 0] = -1
         for colour, (start, Ms) in enumerate(starts.items()):
             Ms, losses = deep_linear.tuned_descent(Ms, T=T, steps=500)
             ax.semilogy(losses, color=f"C{colour}", linewidth=1)

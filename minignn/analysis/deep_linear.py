@@ -81,9 +81,10 @@ def random_problem(K: int, *, d: int, seed: int) -> tuple[Dense, dict[str, Dense
     T = _rotation(d, rng) @ np.diag(np.geomspace(0.5, 2, d)) @ _rotation(d, rng)
     starts = {
         "identity": np.array([np.eye(d)] * K),
-        "random rotations": np.array([_rotation(d, rng) for _ in range(K)]),
         "random entries": rng.standard_normal((K, d, d)) / np.sqrt(d),
+        "one reflection": np.array([np.eye(d)] * K),
     }
+    starts["one reflection"][0, 0, 0] = -1  # the product's determinant is -1, and T's is positive
     return T, starts
 
 

@@ -76,7 +76,7 @@ def test_tuning_passes_over_the_rates_that_overflow():
 def test_the_random_problem_is_fair_to_each_start(seed):
     T, starts = deep_linear.random_problem(64, d=8, seed=seed)
     np.testing.assert_allclose(np.linalg.svd(T)[1], np.geomspace(2, 0.5, 8))
-    assert np.linalg.det(T) > 0 and np.allclose(np.linalg.det(starts["random rotations"]), 1)
+    assert np.linalg.det(T) > 0 > np.linalg.det(starts["one reflection"]).prod()
     for Ms in starts.values():
         assert np.mean(np.sum(Ms**2, axis=2)) == pytest.approx(1, abs=0.15)
 

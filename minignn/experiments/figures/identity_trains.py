@@ -39,12 +39,12 @@ def draw(data: Dataset, *, depths: tuple[int, ...] = (2, 4, 8, 16, 32), steps: i
         1,
         3,
         title=f"At {K} linear layers, {trained['identity']} of {SEEDS} runs train from the "
-        f"identity, {trained['random rotations']} from rotations, "
-        f"and {trained['random entries']} from random entries",
+        f"identity, {trained['random entries']} from random entries, "
+        f"and {trained['one reflection']} from a reflection",
         note=f"Measured at width {WIDTH}, each run at its best of {len(deep_linear.RATES)} "
         f"learning rates; it has trained if its loss is below {TRAINED:g}. Middle: the median and "
         f"range of {SEEDS} seeds. Right: normal random features on {name}, propagated "
-        f"with and without the initial residual; values are cut off at {LARGEST_CONDITION:g}.",
+        f"with and without the initial residual; values stop at {LARGEST_CONDITION:g}.",
         panel=(4.7, 4.2),
     )
     plots.axes(left, "steps of gradient descent", "loss", f"Three starts, at {K} layers")

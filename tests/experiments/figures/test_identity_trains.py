@@ -18,9 +18,9 @@ def test_the_title_counts_the_runs_that_are_drawn():
     fig = identity_trains.draw(load("karate"), depths=(8,), steps=250)
     left, _, right = fig.axes
     below = [line.get_color() for line in left.lines if line.get_ydata()[-1] < 1e-3]
-    identity, rotations, random = (below.count(line.get_color()) for line in left.lines[:3])
-    assert identity > random == 0
-    counts = f"{identity} of 2 runs train from the identity, {rotations} from rotations, and 0 from"
+    identity, random, reflected = (below.count(line.get_color()) for line in left.lines[:3])
+    assert identity > random == reflected == 0
+    counts = f"{identity} of 2 runs train from the identity, 0 from random entries, and 0 from"
     assert counts in fig.get_suptitle()
     kept, ruined = (line.get_ydata() for line in right.lines)
     assert kept[-1] < 361 * kept[0] and ruined[-1] > 1e12

@@ -72,6 +72,7 @@ def dense_operator(data):
     return A / np.sqrt(np.outer(A.sum(axis=1), A.sum(axis=1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [1, 4, 64])
 def test_sgcs_signal_and_filter_are_powers_of_p(page, data, depth):
     P, source = dense_operator(data), page.numbers["graphs"][0]["source"]
@@ -103,11 +104,13 @@ def test_each_nudge_is_measured_by_itself(model, data):
     np.testing.assert_allclose(together, probe.responses(model, params), atol=1e-7)
 
 
+@pytest.mark.slow
 def test_an_mlps_signal_stays_on_its_node(page):
     signal = snapshots(page, "MLP", 2)[0]["signal"]
     assert np.flatnonzero(signal).tolist() == [page.numbers["graphs"][0]["source"]]
 
 
+@pytest.mark.slow
 def test_a_trained_gcns_scores_smoothness_and_gradient(page, data):
     data = replace(data, features=data.features * 3 / np.sqrt((data.features**2).sum() / 30))
     data = replace(data, splits=[replace(data.splits[0], val=[])])
@@ -263,6 +266,7 @@ def test_the_command_never_writes_over_its_input(tmp_path, capsys):
     assert "overwrite" in capsys.readouterr().err and edges.read_text() == "a b\nb c\n"
 
 
+@pytest.mark.slow
 def test_a_wrong_suffix_is_refused(page, tmp_path, capsys):
     assert main(["explore", "--out", str(tmp_path / "depth.pdf")]) == 2
     assert ".html" in capsys.readouterr().err

@@ -163,6 +163,7 @@ def sheet():
     return worksheet("gcnii", variants=2, seed=5)
 
 
+@pytest.mark.slow
 def test_each_key_follows_from_its_printed_question(sheet):
     assert sheet.ops == ["linear", "relu", "propagate", "initial_residual", "identity_map"]
     assert check_keys(sheet) == 2 * 15

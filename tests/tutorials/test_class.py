@@ -252,6 +252,7 @@ def test_the_gradebook_knows_each_lessons_cells(path):
     assert all(map(answers.is_lessons_own, own)), "run python tutorials/build_notebooks.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("marking", ["mark('stage4')", "for i in (1, 3): mark(f'stage{i}')"])
 def test_the_assignment_is_marked_under_any_name(tmp_path, marking):
     source = (TUTORIALS / "solutions" / "my_gcnii.py").read_text("utf-8").partition("if __name")[0]

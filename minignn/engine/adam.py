@@ -32,8 +32,8 @@ class Adam:
         """g = dW + decay W; W ← W - lr m̂ / (sqrt(v̂) + eps): move each parameter W downhill.
 
         g is its gradient dW, plus a weight decay that pulls W towards 0. m̂ and v̂ are running
-        means of g and g², and the tiny eps prevents a division by 0. In the first step m̂ = g and
-        v̂ = g², so each entry moves by the learning rate lr, against the sign of g.
+        means of g and g², and Adam's own tiny constant eps prevents a division by 0. In the first
+        step m̂ = g and v̂ = g², so each entry moves by the learning rate lr, against the sign of g.
 
         The old parameters are left as they were.
         """

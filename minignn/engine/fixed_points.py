@@ -18,8 +18,8 @@ def fixed_point(
 ) -> tuple[Dense, Backward]:
     """H = f(H, x): repeat one layer, from H = `start`, until H stops changing.
 
-    Here f is the layer that is repeated. Only its last run is kept, in which the same H goes in and
-    comes out. It is the op `step`, and x stands for the other `arrays`.
+    Here f is the layer that is repeated. Only its last run is kept, in which the H before it and
+    the H after it are the same. It is the op `step`, and x stands for the other `arrays`.
 
     `step` is an op that brings any two H closer together, and has no dropout. `backward` returns
     the gradients of `arrays`. The relative error is at most `tol`, or what rounding allows, if
@@ -42,7 +42,8 @@ def fixed_point(
         dH = as_floats(dH)
         # H feeds the loss, which gives dH. It also feeds the layer again, so its whole gradient G
         # has a second part: JᵀG, what the layer's backward pass makes of G. J is the derivative of
-        # the layer's output by H. G is on both sides, so it too is found by repeating.
+        # the layer's output by H. G is on both sides, so it too is found by repeating. Only the
+        # last pass back through the layer is kept: it starts from this G, and ends in this JᵀG.
         G = iterate(lambda G: dH + step_back(G)[0], dH, **limits)
         _, *darrays = step_back(G)
         return darrays[0] if len(darrays) == 1 else tuple(darrays)

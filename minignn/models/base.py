@@ -51,8 +51,8 @@ class Model(Protocol):
         """`forward` returns the logits, and a function from their gradient to the parameters'.
 
         X holds the features, with a row for each node, and the logits are each node's scores for
-        the classes. A parameter's number is its layer. A is the adjacency matrix: row i holds the
-        edges on which node i receives from its neighbours.
+        the classes. A number in a parameter's name gives its layer. A is the adjacency matrix: row
+        i holds the edges on which node i receives from its neighbours.
         """
 
     def decay(self, name: str) -> float:

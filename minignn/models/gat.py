@@ -28,6 +28,8 @@ def attention(
     """
     P = as_edges(P)
     C, score_back = score_edges(S, a, P=P)  # (m, heads)
+    # The receiver adds the same amount to all its edges' scores. Without a nonlinear step here,
+    # the softmax would cancel that amount.
     E, leaky_back = leaky_relu(C)
     w, softmax_back = edge_softmax(E, P=P)
     w, dropout_back = dropout(w, rate=rate, rng=rng)
@@ -127,7 +129,8 @@ class GAT(Base):
     A graph attention network classifies nodes. Its attention is a weighted mean over the
     neighbours, whose weights it works out from their rows. The embedding H starts as X, and ends as
     the logits, with no ELU (a smooth ReLU). Each layer learns weights W, and a matrix a that scores
-    the edges. A head is one attention, with its own row of a.
+    the edges. A head is one attention, with its own row of a, so each head can favour different
+    neighbours. The heads' results stand side by side in H.
     """
 
     hidden: int = 8
@@ -159,6 +162,7 @@ class GAT(Base):
         for l in range(1, self.layers + 1):
             S, dense_back = dense(H, params[f"W{l}"], rate=self.dropout, rng=rng, is_data=l == 1)
             Z, attention_back = attention(S, params[f"a{l}"], P=P, rate=self.dropout, rng=rng)
+            # The activation between layers does the job of ReLU in a GCN.
             H, elu_back = elu(Z) if l < self.layers else identity(Z)
             backs[l] = dense_back, attention_back, elu_back
             watch("H", l, H)

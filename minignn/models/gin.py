@@ -43,8 +43,8 @@ class GIN(Base):
 
     The graph isomorphism network classifies nodes by adding up their neighbours, so it can count
     them. The embedding H starts as X. Each layer learns a number ε, which weighs the node itself,
-    and a small network, the MLP, with weights W and V and biases b and c. The last MLP gives the
-    logits, with no σ after it.
+    and a small network, the MLP (multilayer perceptron), with weights W and V and biases b and c.
+    The last MLP gives the logits, with no σ after it.
     """
 
     hidden: int = 64
@@ -55,11 +55,12 @@ class GIN(Base):
     ) -> tuple[Dense, Backward]:
         H, backs = X, {}
         for l in range(1, self.layers + 1):
-            # The MLP's W is applied before the sum. The result is the same, for less work.
+            # The MLP's W can come before the sum, since (A H) W = A (H W). That is less work
+            # when W has fewer columns than H.
             S, W_back = dense(H, params[f"W{l}"], rate=self.dropout, rng=rng, is_data=l == 1)
             Z, sum_back = sum_with_neighbours(S, params[f"eps{l}"], A=P)
             b = params[f"b{l}"]
-            T = Z + b  # the MLP's first bias is added to every row, after the sum
+            T = Z + b  # the MLP's first bias comes after the sum, or each neighbour would add it
             U, inner_back = relu(T)
             # The MLP's second layer has the weights V and the bias c.
             Y, V_back = linear(U, params[f"V{l}"], params[f"c{l}"])

@@ -31,15 +31,18 @@ def gcnii_layer(
 def shrink(V: Dense) -> tuple[Dense, Backward]:
     """W = V / r, with r = sqrt(1 + ‖V‖²): whatever V is, W shortens every row that it multiplies.
 
-    That is why repeating the layer settles down. ‖V‖² is the sum of V's squared entries, which is
-    at least its largest squared singular value.
+    ‖V‖² is the sum of V's squared entries. V stretches a row by at most ‖V‖, and r is larger than
+    that. So W cannot enlarge a change in H, and repeating the layer settles down.
     """
     V = as_floats(V)
     r = math.sqrt(1 + np.vdot(V, V))
     W = V / r
 
     def backward(dW: Dense) -> Dense:
-        """c = ⟨dW, W⟩; dV = (dW - c W) / r: V enters W directly, and through r."""
+        """c = ⟨dW, W⟩; dV = (dW - c W) / r: V enters W directly, and through r.
+
+        The direct route gives dW / r. A larger r shrinks all of W, which gives the term in c.
+        """
         dW = as_floats(dW)
         c = np.vdot(dW, W)
         return (dW - c * W) / r
@@ -99,7 +102,8 @@ class Implicit(Base):
             grads = {}
             dH, grads["W_out"], grads["b_out"] = out_back(dlogits)
             watch("dH", 1, dH)
-            dH0, dW = fixed_point_back(dH)  # the start does not change the limit
+            # H0 was also the start, but any start has the same limit, so that adds nothing to dH0.
+            dH0, dW = fixed_point_back(dH)
             grads["V"] = shrink_back(dW)
             watch("dH", 0, dH0)
             _, grads["W_in"], grads["b_in"] = in_back(relu_back(dH0))

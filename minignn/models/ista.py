@@ -38,11 +38,11 @@ def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense
     """R = X Bᵀ - Y; G = R B; Z = X - step G; X_next = S_theta(Z): go downhill, and then shrink.
 
     ISTA solves the LASSO: from a few measurements y ≈ B x, find a signal x with many zeros, by
-    minimising F = ½ ‖B x - y‖² + lam ‖x‖₁. ‖x‖₁ adds up the sizes of x's entries, and lam is the
-    strength of that penalty. Each row of Y is a y, each row of X is the present guess at its x, and
-    each row of B makes one measurement. R holds the errors, G is the gradient of F's first term,
-    and step is the step size. S_theta is the soft threshold, which moves each entry towards 0 by
-    theta = step lam.
+    minimising F = ½ ‖B x - y‖² + lam ‖x‖₁. The penalty ‖x‖₁ adds up the sizes of x's entries, and
+    lam is its strength. Each row of Y is a y, each row of X is the present guess at its x, and each
+    row of B makes one measurement. Since the signals are rows, B x becomes X Bᵀ. R holds the
+    errors, G is the gradient of F's first term, and step is the step size. S_theta is the soft
+    threshold, which moves each entry towards 0 by theta = step lam.
     """
     X, Y, B = as_floats(X, Y, B)
     require_shapes("*d, *m, md", X=X, Y=Y, B=B)
@@ -50,7 +50,8 @@ def ista_step(X: Dense, Y: Dense, *, B: Dense, lam: float, step: float) -> Dense
     G = R @ B  # (n, d): the gradient of the squared error, ½ ‖B x - y‖², for each row x of X
     Z = X - step * G  # a step of gradient descent lowers that error, but ignores the penalty
     theta = step * lam
-    X_next, _ = soft_threshold(Z, theta)  # now allow for the penalty: theta is step times lam
+    # Now allow for the penalty. Its slope is ±lam, so a step down it has size theta = step lam.
+    X_next, _ = soft_threshold(Z, theta)
     return X_next
 
 

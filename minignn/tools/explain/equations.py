@@ -34,7 +34,7 @@ _SIGNS = {
     r"\[\S+ >": "[Z > 0] is 1 where Z > 0, and 0 elsewhere.",
     r"⟨| · ": "⟨U, V⟩ and u · v multiply matching entries, and add up the products.",
     r"_i?j\b": "H_i is node i's row of H, and ij, or i←j, is the edge on which i receives from j.",
-    r"\[\w+, ": "[U, V] joins U and V into one array.",
+    r"\[[\w ]+, ": "[U, V] joins U and V into one array.",
     r"′": "Z′ is another array than Z.",
 }
 

@@ -152,7 +152,10 @@ class GAT(Base):
         return shapes
 
     def normalise(self, A: Sparse) -> Sparse:
-        """P = A + I: a node attends to its neighbours and itself. Edge weights play no part."""
+        """P = A + I: the identity matrix I lets a node attend to itself as well as its neighbours.
+
+        Edge weights play no part.
+        """
         return add_loops(A).sign()
 
     def forward(

@@ -528,3 +528,12 @@ def test_a_model_that_fits_is_not_shrunk():
     walk = explain(replace(models.SGC(), layers=5))
     assert sum(step.function == "propagate" for step in walk.steps) == 10
     assert not any("Shrunk" in note for note in walk.notes)
+
+
+def test_settings_come_in_the_order_of_the_source():
+    def scaled(H):
+        """Z = (f + e + d + c + b + a) H"""
+        f, e, d, c, b, a = 1.0, 2.0, 3.0, 4.0, 5.0, 6.0
+        return (f + e + d + c + b + a) * H, lambda dZ: 21 * dZ
+
+    assert list(explain(scaled).pages[0].settings) == list("fedcba")

@@ -305,3 +305,8 @@ def test_it_steps_inside_a_notebook_s_frame(visit, walk, tmp_path):
     tab.keyboard.press("ArrowRight")
     assert number_of(frame) == 8
     assert tab.url == notebook.as_uri()
+
+
+def test_a_vector_s_heading_counts_its_entries(visit, explained):
+    headings = visit(explained("gin")).locator("#flow figcaption span").all_text_contents()
+    assert {"5×2", "3 entries", "1 entry"} <= set(headings)

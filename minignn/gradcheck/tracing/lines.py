@@ -124,7 +124,7 @@ class Tracer:
                 runs[-1].wrote = {k: A for k, A in now.items() if A is not before.get(k)}
                 runs[-1].calls = step.children[sum(len(run.calls) for run in runs) :]
             if event == "line":
-                scope = {name: values[name] for name in statement.names & values.keys()}
+                scope = {name: value for name, value in values.items() if name in statement.names}
                 runs.append(
                     StatementRun(statement, frame.f_globals, self.recording.snapshot(scope))
                 )

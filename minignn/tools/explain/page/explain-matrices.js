@@ -52,6 +52,7 @@ function rowName(array, row) {
 }
 
 // Such as "[0←3, head 1]".
+const shapeText = (shape) => shape.join("×") + (shape.length !== 1 ? "" : shape[0] === 1 ? " entry" : " entries");
 const indexText = (array, entry) => (array.shape.length ? `[${labelsOf(array, entry).join(", ")}]` : "");
 
 // look.cell(entry) gives an entry's extra attributes, and look.isHidden(entry) is for the quiz.
@@ -76,7 +77,7 @@ function matrix(card, look = {}) {
     array.shape.length > 1 && upTo(columns, DATA.most.columns).map((column) => head(labelsOf(array, column).at(-1))),
   ].map((labels) => labels && html("tr", {}, html("th"), labels));
   return html("figure", { class: `matrix ${look.role ?? ""}`, "data-name": card.name },
-    html("figcaption", {}, html("b", {}, typeset(card.name)), " ", html("span", {}, array.shape.join("×"))),
+    html("figcaption", {}, html("b", {}, typeset(card.name)), " ", html("span", {}, shapeText(array.shape))),
     html("div", { class: "scrolls" }, html("table", {}, heads, upTo(rows, DATA.most.rows).map(line))),
     html("div", { class: "more" }, "scroll for more columns →"),
     html("div", { class: "origin" },

@@ -111,7 +111,11 @@ def add_the_readers_files(archive):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [page for page in SHOWN if commands_to_run(page) or blocks(page, "python")],
+    [
+        pytest.param(page, marks=[pytest.mark.exhaustive] * (page.stem in ("explore", "gallery")))
+        for page in SHOWN
+        if commands_to_run(page) or blocks(page, "python")
+    ],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_commands_and_examples_run_in_the_course_archive(page, tmp_path):

@@ -106,6 +106,7 @@ def test_a_model_as_good_as_the_references_is_not_retrained():
     assert (diagnosis.causes, diagnosis.retrainings, diagnosis.command) == ([], [], "")
 
 
+@pytest.mark.exhaustive
 @slow
 @pytest.mark.parametrize(
     ("model", "cause"),
@@ -131,6 +132,7 @@ def test_a_class_out_of_reach_gets_a_depth_that_works(model):
     assert ("identity start" in diagnosis.cure.name) == isinstance(model, GCN)
 
 
+@pytest.mark.exhaustive
 @slow
 def test_a_gcnii_that_is_deep_enough_but_at_chance_is_cured():
     diagnosis = diagnose(GCNII(hidden=16, epochs=300), FAR)
@@ -138,6 +140,7 @@ def test_a_gcnii_that_is_deep_enough_but_at_chance_is_cured():
     assert "labels" not in str(diagnosis)
 
 
+@pytest.mark.exhaustive
 @slow
 @pytest.mark.parametrize(
     ("model", "data", "cause", "setting"),
@@ -207,6 +210,7 @@ def test_two_faults_that_hide_each_other_are_both_named():
     assert diagnosis.causes == ["unhelpful graph", "vanishing signal or gradient"]
 
 
+@pytest.mark.exhaustive
 @slow
 @pytest.mark.parametrize(
     ("model", "cause", "setting"),

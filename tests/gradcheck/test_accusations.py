@@ -15,8 +15,10 @@ from minignn.models.dagnn import gate
 from minignn.models.implicit import shrink
 from tests.gradcheck.planted.model_bugs import Small
 
+MORE = [pytest.mark.slow, pytest.mark.exhaustive]
 
-@pytest.fixture(params=[0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 20))])
+
+@pytest.fixture(params=[0, *(pytest.param(s, marks=MORE) for s in range(1, 20))])
 def seed(request):
     return request.param
 

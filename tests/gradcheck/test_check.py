@@ -166,6 +166,7 @@ def test_64_layers_raise_no_alarm(model):
     assert check_model(model).ok
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @settings(max_examples=300)
 @given(
@@ -177,6 +178,7 @@ def test_no_false_alarm_in_three_hundred_searches(model, A, features, training, 
     assert report.ok, report
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize("layers", [8, 12])
 def test_a_signal_that_sinks_into_an_ops_rounding_is_not_called_wrong(layers, monkeypatch):

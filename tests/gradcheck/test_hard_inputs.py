@@ -76,6 +76,7 @@ def test_kinks_are_skipped_and_nothing_but_kinks_is_no_pass(rng, check):
     assert not report.ok and report["A"].verdict == "unchecked" and report["B"].ok
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "model", [GCN(hidden=4, drop_edge=0.4), FastGCN(hidden=4), GraphSAGE(hidden=4, first_samples=2)]
 )

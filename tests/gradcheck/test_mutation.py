@@ -44,6 +44,7 @@ def test_no_mutant_that_changes_a_gradient_passes_and_most_are_placed():
     assert len(placed) > 40 and np.mean(placed) >= 0.95
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_correct_code_is_never_called_wrong_and_passes_on_ordinary_inputs():
     for i, subject, kind, trial in checker.correct_trials(900):

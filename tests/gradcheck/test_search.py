@@ -16,7 +16,10 @@ from minignn.models.gcn import graph_convolution
 from tests.gradcheck.planted.model_bugs import HIDDEN, Capped, Gain, MeanOrOwn, Small
 from tests.gradcheck.planted.model_bugs_held_out import SLIPS
 
-FIRST_OR_ALL = [range(1), pytest.param(range(1, 20), marks=pytest.mark.slow)]
+FIRST_OR_ALL = [
+    range(1),
+    pytest.param(range(1, 20), marks=[pytest.mark.slow, pytest.mark.exhaustive]),
+]
 
 
 @pytest.mark.parametrize("seeds", FIRST_OR_ALL, ids=["seed 0", "19 more"])
@@ -176,6 +179,7 @@ def test_falsify_refuses_in_one_line(arguments, words):
         falsify(engine.propagate, **arguments)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_falsify_repeats_itself_and_leaves_no_files(tmp_path):
     code = (

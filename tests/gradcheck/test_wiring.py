@@ -161,4 +161,3 @@ def test_slips_written_without_sight_of_the_checker_are_placed_rightly_or_not_at
         if stretch := report.culprit.stretch:
             assert slip in stretch.lines and (not stretch.marked or slip in stretch.marked)
     assert [name for name in reports if not reports[name].culprit.stretch] == ["late_binding"]
-    assert reports["swapped_unpacking"].mistake.kind == "wiring"  # its two factors differ

@@ -163,6 +163,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("words", AWKWARD)

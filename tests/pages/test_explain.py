@@ -144,6 +144,7 @@ def test_the_steps_are_the_calls_in_the_order_in_which_they_finished(explained):
     assert explained("gcn").pages[-1].function == "Adam.step"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("name", list(models.MODELS))
@@ -245,6 +246,7 @@ def test_a_mistake_that_only_training_shows_is_not_passed():
     assert "Dropout and sampling are on, as in training." in walk.notes
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("cls", model_bugs.HIDDEN[:4])
 @pytest.mark.slow
 def test_a_slip_that_round_numbers_hide_is_shown_and_its_mended_twin_passes(cls):

@@ -136,6 +136,7 @@ def value_and_rounding(written, is_number):
     return value, rounding
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("subject", [*models.MODELS, "lista", "ista", *OTHER_WALKS])
 def test_every_written_sum_on_every_step_adds_up(visit, explained, subject):
     walk = OTHER_WALKS[subject]() if subject in OTHER_WALKS else explained(subject)

@@ -462,6 +462,7 @@ def test_the_page_works_inside_a_notebook(visit, page, tmp_path):
         frame.wait_for_function("(text) => shown.includes(text)", arg=text, timeout=30_000)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_the_full_page_answers_its_own_questions(visit):
     page = explore()

@@ -184,6 +184,7 @@ def test_a_seed_fixes_each_variant_however_many_there_are(sheet):
     assert questions_in(worksheet("gcnii", seed=5).questions)[0][:-1] == first[:-1]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize("name", list(models.MODELS))
 def test_every_model_s_keys_are_right_and_compile(typeset, tmp_path, name):

@@ -139,6 +139,7 @@ def test_a_figure_is_drawn_by_name(tmp_path):
     assert Image.open(tmp_path / "spectrum.png").width > 400
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_the_demo_tells_its_story_in_three_curves(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0

@@ -169,7 +169,7 @@ def test_a_stand_in_under_another_name_is_flagged(stage):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stage", [5, pytest.param(6, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stage", [5, pytest.param(6, marks=pytest.mark.exhaustive)])
 def test_a_stage_can_be_done_without_the_earlier_ones(tmp_path, stage):
     imports, *parts = SOLUTION.read_text("utf-8").split("\n# Stage ")
     source = f"{imports}\nfrom minignn.course.stand_ins import *\n# {parts[stage - 1]}"

@@ -150,7 +150,8 @@ def _with_hint(array: ArrayReport, culprits: list[Culprit]) -> ArrayReport:
     if inner := [culprit for culprit in culprits if culprit.inner]:
         names = " and ".join(f"`{culprit.function}`" for culprit in inner)
         mistake = inner[0].report.mistake if len(inner) == 1 else None
-        kind = mistake.kind if mistake else "unknown"
+        # A part may be nearly right while the whole is far off.
+        kind = mistake.kind if mistake and mistake.kind != "nearly right" else "unknown"
         return replace(array, mistake=Mistake(kind, f"Put {names} right first: see below."))
     hint = "One slip spoils every gradient that follows it. Start with the arrays that have hints."
     return replace(array, mistake=array.mistake or Mistake("unknown", hint))

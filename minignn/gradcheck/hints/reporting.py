@@ -21,9 +21,8 @@ _WIRING = Mistake("wiring", "The evidence does not single out one kind of mistak
 
 def with_one_mistake(report: Report) -> Report:
     """A slip in the wiring mimics most mistakes, so name only an exact one that all arrays show."""
-    mistakes = [array.mistake for array in report.arrays if array.mistake and array.example]
-    kinds, factors = {m.kind for m in mistakes}, {m.hint for m in mistakes if m.kind == "factor"}
-    if len(kinds) == 1 and kinds <= _EXACT and len(factors) <= 1:
+    kinds = {array.mistake.kind for array in report.arrays if array.mistake and array.example}
+    if len(kinds) == 1 and kinds <= _EXACT:
         return report
     arrays = [replace(one, mistake=_WIRING) if one.example else one for one in report.arrays]
     return replace(report, arrays=tuple(arrays))

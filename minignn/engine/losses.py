@@ -50,7 +50,7 @@ def softmax_cross_entropy(
         dlogits[nodes] = error * (float(dloss) / m)
         return dlogits
 
-    return -log_p[true_class].sum() / m, backward
+    return -log_p[true_class].mean(), backward
 
 
 def binary_cross_entropy(logits: Dense, *, labels: Dense, nodes: Indices) -> tuple[Dense, Backward]:

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Backward, Dense, Matrix, Rng, Sparse
+from minignn.engine.cores import across_cores
 from minignn.engine.fast import keep_mask
 from minignn.entries import as_floats, as_operator, as_sparse, select_entries, with_entries
 from minignn.errors import require_count, require_shapes, require_share
@@ -67,6 +68,7 @@ def linear(
     """
     H, W, b = as_floats(H, W, b, keep_sparse=True)
     require_shapes("nd, dk, k", H=H, W=W, b=b)
+    H, W = across_cores(H, W)
     Z = H @ W  # (n, k)
     if b is not None:
         Z += b
@@ -168,6 +170,7 @@ def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
     S, W = as_floats(S, W)
     require_shapes("nd, dd", S=S, W=W)
     M = (1 - beta) * np.eye(len(W), dtype=W.dtype) + beta * W  # (d, d)
+    S, M = across_cores(S, M)
     Z = S @ M  # (n, d)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:

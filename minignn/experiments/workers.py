@@ -71,8 +71,9 @@ def run_all(jobs: list[Job], workers: int | None, progress: bool) -> Iterator[tu
         initargs=(os.getpid(), None if only_ours else uuid.uuid4()),
     )
     progress = progress and workers == 1  # several bars of epochs would write over one another
+    threads = None if workers == 1 else 1  # the other cores have runs of their own
     try:
-        yield from parallel(delayed(_run)(i, job, progress) for i, job in enumerate(jobs))
+        yield from parallel(delayed(_run)(i, job, threads, progress) for i, job in enumerate(jobs))
     except TerminatedWorkerError:
         raise InputError(
             "a worker process was killed, most likely for lack of memory; "
@@ -98,13 +99,15 @@ def _start_worker(parent: int, generation: object) -> None:
     end_with(parent)
 
 
-def _run(index: int, job: Job, progress: bool) -> tuple[int, Record]:
+def _run(index: int, job: Job, threads: int | None, progress: bool) -> tuple[int, Record]:
     start = time.perf_counter()
     model = job.model
     with suppress(TypeError):  # a model that holds an open file, say, cannot be copied
         model = copy.deepcopy(model)  # so that state on `self` cannot pass from run to run
     try:
-        run = fit(model, job.data, seed=job.seed, split=job.split, progress=progress)
+        run = fit(
+            model, job.data, seed=job.seed, split=job.split, threads=threads, progress=progress
+        )
     except Diverged as error:
         return index, {"diverged": str(error), "measures": {}}
     return index, {

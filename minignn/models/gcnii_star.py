@@ -7,6 +7,7 @@ import numpy as np
 
 from minignn.arrays import Backward, Dense, Sparse
 from minignn.engine import propagate
+from minignn.engine.cores import across_cores
 from minignn.entries import as_floats
 from minignn.errors import require_shapes
 from minignn.models.base import Shapes
@@ -42,6 +43,7 @@ def gcnii_star_convolution(
     M2 = alpha * (1 - beta) * I + c2 * beta * V  # the weights for H0
 
     PH, propagate_back = propagate(H, P=P)
+    PH, H0, M1, M2 = across_cores(PH, H0, M1, M2)
     Z = PH @ M1  # (n, d): the neighbours' part
     Z += H0 @ M2  # add the first embedding's part
 

@@ -9,11 +9,12 @@ from minignn.training.resources import memory_needed, require_memory
 
 
 def require_trainable(
-    model: Model, data: Dataset, seed: int, split: int, lr: float, **counts: int
+    model: Model, data: Dataset, seed: int, split: int, lr: float, **counts: int | None
 ) -> None:
     """Refuse bad arguments, and work too large for the memory, before anything is computed."""
     for name, count in counts.items():
-        require_count(name, count)
+        if count is not None:
+            require_count(name, count)
     require_count("seed", seed, least=0)
     if not 0 < lr < math.inf:
         raise InputError(f"lr must be above 0, not {lr}")

@@ -27,15 +27,15 @@ def fit(
     patience: int | None = None,
     lr: float | None = None,
     dtype: DTypeLike = np.float32,
-    threads: int = 1,
+    threads: int | None = None,
     progress: bool = True,
     on_epoch: Callable[[Params, Epoch], object] | None = None,
 ) -> Run:
     """Train on `data.splits[split]`. `epochs`, `patience` and `lr` default to the model's.
 
     Training stops once `patience` epochs pass with no better validation. With no validation nodes
-    it runs for all the epochs. `on_epoch(params, epoch)` is called after each one. `threads` is
-    BLAS's thread count; raise it for wide layers on a computer with many cores.
+    it runs for all the epochs. `on_epoch(params, epoch)` is called after each one. Wide layers
+    use every core, unless `threads` gives BLAS's thread count.
     """
     epochs = model.epochs if epochs is None else epochs
     patience = model.patience if patience is None else patience

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import platform
 import sys
 from collections.abc import Iterator
@@ -13,18 +14,21 @@ from threadpoolctl import ThreadpoolController
 
 from minignn.datasets import Dataset
 from minignn.datasets.limits import require_memory as require_memory
+from minignn.engine.cores import sharing_products
 from minignn.models import DAGNN, GAT, CheckpointedGCNII, Model, is_stateless
 from minignn.training.batches import Batch, graphs
 
 
 @contextmanager
-def training_resources(threads: int) -> Iterator[None]:
-    """BLAS's threads, memory that is reused, and no warning of an overflow, which `fit` reports.
+def training_resources(threads: int | None) -> Iterator[None]:
+    """Threads, memory that is reused, and no warning of an overflow, which `fit` reports.
 
-    BLAS's thread count changes the rounding, so it is fixed rather than detected.
+    BLAS's thread count changes the rounding, so it is 1 unless `threads` says otherwise. With no
+    `threads`, the ops share their large products among the cores themselves.
     """
-    blas = _thread_pools(len(sys.modules)).limit(limits=threads, user_api="blas")
-    with blas, reusing_memory(), np.errstate(all="ignore"):
+    blas = _thread_pools(len(sys.modules)).limit(limits=threads or 1, user_api="blas")
+    cores = 1 if threads else os.cpu_count() or 1
+    with blas, reusing_memory(), np.errstate(all="ignore"), sharing_products(cores):
         yield
 
 

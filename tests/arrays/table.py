@@ -318,10 +318,12 @@ BASES_AND_RESULTS = """
 TAKE_NO_ARRAY = """
     glorot_uniform glorot_normal fan_in_uniform fan_out_uniform ignore layer_sizes reach_of
     takes_rows check_settings require_room must_converge build is_stateless name_of random_problem
+    sharing_products
 """
 # Each is a step of a function in the table, which hands it arrays that are in order already.
 INNER_STEPS = """
     positive_part row_maxima add_rows rows_at dot_rows largest_in_row keep_mask checksums factorise
     lowest_eigenpairs as_rows rescaled norm largest_singular_values direct_solver iterative_solver
     hops_from_one_end undirected take_rows as_distinct_rows iterate steps anderson length
+    across_cores Shared product_in_blocks
 """

@@ -17,7 +17,7 @@ from minignn.arrays import Params
 from minignn.errors import InputError, require_count
 from minignn.gradcheck import exception_fault
 from minignn.models import build, ista
-from minignn.tools.explain import example
+from minignn.tools.explain import small_graph
 from minignn.tools.explain.function_walks import explain_function
 from minignn.tools.explain.model_walks import explain_lista, explain_model
 from minignn.tools.explain.step import Step
@@ -68,7 +68,7 @@ def explain(
             if isinstance(subject, ista.LISTA):
                 return explain_lista(subject, arrays, params)
             if is_model:
-                graph = example.graph_of(subject, arrays, labels)
+                graph = small_graph.graph_of(subject, arrays, labels)
                 return explain_model(subject, graph, params, training, seed)
             return explain_function(subject, arrays, dict(constants or {}), upstream, data, seed)
     except InputError:

@@ -12,8 +12,9 @@ from minignn.errors import InputError
 from minignn.gradcheck import Case, as_arrays, check_gradients, search
 from minignn.gradcheck.tracing.values import copy_of, is_array
 from minignn.models.ista import ista_step, lasso_objective
-from minignn.tools.explain import example, passes
+from minignn.tools.explain import passes, small_graph, small_model
 from minignn.tools.explain.labels import Labels
+from minignn.tools.explain.samples import operands
 from minignn.tools.explain.step import flatten
 from minignn.tools.explain.walk import FAILING_INPUT, Walk, clearer
 
@@ -34,8 +35,8 @@ def explain_function(
 
     def samples(case: Case | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
         if case and any(map(is_array, constants.values())):  # they fit only the samples' sizes
-            case = replace(case, graph=example.five_nodes().A, d=2)
-        values, by_position = example.operands(signature, case) | constants, {}
+            case = replace(case, graph=small_graph.five_nodes().A, d=2)
+        values, by_position = operands(signature, case) | constants, {}
         for key, parameter in signature.parameters.items():
             if parameter.kind > parameter.POSITIONAL_OR_KEYWORD or key not in values:
                 break
@@ -44,7 +45,7 @@ def explain_function(
 
     sampled, options = ({}, constants) if arrays else samples()
     arrays = tuple(as_arrays(A, name) if isinstance(A, list) else A for A in arrays)
-    arrays, options = example.small_copy(
+    arrays, options = small_model.small_copy(
         ((*arrays, *sampled.values()), options), "use smaller arrays"
     )
     try:
@@ -93,8 +94,8 @@ def _walk_of_function(
         change = f"This iteration takes F, summed over the rows, from {before:.4g} to {after:.4g}."
         for step in (first, first.parts[-1]):
             step.caption += f"\n{change}"
-    P = example.operator_among(given)
-    graph = None if P is None else example.graph_of_operator(P)
+    P = small_graph.operator_among(given)
+    graph = None if P is None else small_graph.graph_of_operator(P)
     labels = Labels(graph, P)
     labels.infer_from_sizes(steps)
     title = "ISTA" if fn is ista_step else getattr(fn, "__name__", "function")

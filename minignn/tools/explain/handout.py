@@ -8,8 +8,8 @@ from minignn.analysis.layout import layout
 from minignn.arrays import Dense
 from minignn.graph import is_symmetric
 from minignn.tools.explain import formulas, latex, text, verdicts
-from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
+from minignn.tools.explain.small_graph import SmallGraph
 from minignn.tools.explain.step import Step
 
 LONGEST_NAME = 24  # characters that are printed of a node's name

@@ -13,7 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from minignn.arrays import Dense
-from minignn.tools.explain.example import SmallGraph, sizes_of
+from minignn.tools.explain.small_graph import SmallGraph
+from minignn.tools.explain.small_model import sizes_of
 from minignn.tools.explain.step import Step
 
 Kinds = tuple[str | None, ...]  # for each axis, a key of `Labels.names`, or None

@@ -13,7 +13,7 @@ from minignn.errors import InputError
 from minignn.gradcheck import Case, check_model, search
 from minignn.graph import propagation_matrix, random_walk_matrix
 from minignn.models import Model, ista
-from minignn.tools.explain import example, passes
+from minignn.tools.explain import passes, samples, small_graph, small_model
 from minignn.tools.explain.equations import docstring_of, for_readers, split_equations
 from minignn.tools.explain.example_parameters import choose_parameters
 from minignn.tools.explain.labels import Labels
@@ -22,9 +22,9 @@ from minignn.tools.explain.walk import FAILING_INPUT, Walk, clearer
 
 
 def explain_model(
-    model: Any, graph: example.SmallGraph, params: Params | None, training: bool, seed: int
+    model: Any, graph: small_graph.SmallGraph, params: Params | None, training: bool, seed: int
 ) -> Walk:
-    model, notes = example.shrunk(model) if params is None else (model, [])
+    model, notes = small_model.shrunk(model) if params is None else (model, [])
     walk = _walk_on_graph(model, graph, *_numbers_for(model, graph, params, training, seed))
     if not walk.start.disputed:  # one pass on round numbers can hide a mistake
         report = check_model(model, seed=seed)
@@ -36,7 +36,7 @@ def explain_model(
 
 
 def _numbers_for(
-    model: Any, graph: example.SmallGraph, params: Params | None, training: bool, seed: int
+    model: Any, graph: small_graph.SmallGraph, params: Params | None, training: bool, seed: int
 ) -> tuple[passes.ModelPass, Params]:
     rng, sizes = np.random.default_rng(seed), (graph.X.shape[1], len(graph.class_names))
     evaluation = passes.model_pass(model, graph, rng=None)
@@ -45,7 +45,7 @@ def _numbers_for(
         return passes.model_pass(model, graph, rng.spawn(1)[0]) if training else evaluation
 
     def init(rng: np.random.Generator) -> Params:
-        return example.small_copy(
+        return small_model.small_copy(
             model.init(*sizes, rng, np.float64), "give the model a smaller width"
         )
 
@@ -53,7 +53,7 @@ def _numbers_for(
         return choose_parameters(new_pass, init, rng)
     params = {
         name: np.asarray(W, np.float64)
-        for name, W in example.small_copy(params, "omit params").items()
+        for name, W in small_model.small_copy(params, "omit params").items()
     }
     shapes = {name: np.shape(W) for name, W in init(np.random.default_rng(seed)).items()}
     if {name: W.shape for name, W in params.items()} != shapes:
@@ -64,20 +64,20 @@ def _numbers_for(
 def _walk_on_failure(model: Any, given: dict[str, Any]) -> Walk:
     """The pass on an input from the checker's search. Its loss gives every logit a gradient."""
     X, n, k = as_array(given["X"]), given["X"].shape[0], given["n_classes"]
-    graph = example.SmallGraph(given["A"], X, np.full(n, -1), list(map(str, range(k))))
+    graph = small_graph.SmallGraph(given["A"], X, np.full(n, -1), list(map(str, range(k))))
     graph.notes += [FAILING_INPUT, "It has no labels, so the loss is a made-up weighted sum."]
     graph.notes += ["X is a sparse matrix."] * (X is not given["X"])
     task = passes.model_pass(model, graph, rng=None)
     task.arguments = given["X"], given["P"], given["rng"]
     if "rows" in given:
         task.forward, n = partial(model.forward, rows=given["rows"]), len(given["rows"])
-    task.loss = partial(example.weighted_total, G=example.made_up_gradient((n, k)))
+    task.loss = partial(samples.weighted_total, G=samples.made_up_gradient((n, k)))
     return _walk_on_graph(model, graph, task, given["params"], is_strict=True)
 
 
 def _walk_on_graph(
     model: Any,
-    graph: example.SmallGraph,
+    graph: small_graph.SmallGraph,
     task: passes.ModelPass,
     params: Params,
     is_strict: bool = False,
@@ -91,7 +91,7 @@ def _walk_on_graph(
     purpose = re.sub(r"^(… .*?\.) ", r"\1\n", steps[0].caption)  # after the equation's sentence
     paragraphs = purpose, for_readers(f"{symbols} {operator}", ()), graph.point
     steps[0].caption = "\n".join(filter(None, paragraphs))
-    if len(graph.X) > example.MOST_NODES:  # the checker's largest input
+    if len(graph.X) > small_graph.MOST_NODES:  # the checker's largest input
         return Walk(type(model).__name__, steps, names, notes)
     labels = _labels(model, graph, task, steps)
     return Walk(type(model).__name__, steps, names, notes, graph, labels)
@@ -106,13 +106,13 @@ def operator_rule(model: Any, A: Sparse) -> CodeType:
 
 
 def _labels(
-    model: Any, graph: example.SmallGraph, task: passes.ModelPass, steps: list[Step]
+    model: Any, graph: small_graph.SmallGraph, task: passes.ModelPass, steps: list[Step]
 ) -> Labels:
     _, P, draws = task.arguments
-    heads, rng = example.sizes_of(model).get("heads", 0), np.random.default_rng(0)
-    labels, larger_graph = Labels(graph, P, model), example.enlarged(graph)
+    heads, rng = small_model.sizes_of(model).get("heads", 0), np.random.default_rng(0)
+    labels, larger_graph = Labels(graph, P, model), small_graph.enlarged(graph)
     try:
-        larger_model = example.with_sizes(model, {"heads": heads + 1} if heads else {})
+        larger_model = small_model.with_sizes(model, {"heads": heads + 1} if heads else {})
         params = larger_model.init(graph.X.shape[1], len(graph.class_names), rng, np.float64)
         larger = passes.model_pass(larger_model, larger_graph, draws and rng)
         larger_steps = passes.through_model(larger, params, is_checked=False).steps
@@ -127,8 +127,8 @@ def _labels(
 def explain_lista(model: ista.LISTA, arrays: tuple[Any, ...], params: Params | None) -> Walk:
     if arrays or params is not None:
         raise InputError("for LISTA on your own numbers, use explain(lista.forward, params, Y)")
-    (model, notes), lasso = example.shrunk(model), example.lasso()
-    loss = partial(example.squared_error, signals=lasso["X"])
+    (model, notes), lasso = small_model.shrunk(model), samples.lasso()
+    loss = partial(samples.squared_error, signals=lasso["X"])
     task = passes.ModelPass(model.forward, (lasso["Y"],), loss, adam={"lr": 0.003})
     start = model.init(lasso["B"], lasso["lam"])
 

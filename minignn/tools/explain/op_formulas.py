@@ -11,7 +11,7 @@ import numpy as np
 
 from minignn import engine
 from minignn.models import gat
-from minignn.tools.explain import example
+from minignn.tools.explain import samples
 
 Arguments = dict[str, Any]
 
@@ -95,7 +95,7 @@ def _score_edges(given: Arguments, output: str, row: int, column: int) -> str:
 BY_CODE: dict[Any, Callable[..., str]] = {
     engine.softmax_cross_entropy.__code__: _softmax_cross_entropy,
     engine.binary_cross_entropy.__code__: _binary_cross_entropy,
-    example.squared_error.__code__: _squared_error,
+    samples.squared_error.__code__: _squared_error,
     engine.edge_softmax.__code__: _edge_softmax,
     engine.propagate_edges.__code__: _weighted_messages,
     gat.attend.__code__: _weighted_messages,

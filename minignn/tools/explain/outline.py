@@ -5,43 +5,38 @@ import re
 from collections import Counter
 from contextlib import suppress
 from functools import partial
-from itertools import chain
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from minignn.arrays import Dense
 from minignn.engine import fixed_point
 from minignn.gradcheck import (
     check_call,
-    expected_gradients,
     expected_upstream,
     find_stretch,
-    named_gradients,
 )
 from minignn.gradcheck.tracing import source
 from minignn.gradcheck.tracing.lines import StatementRun, Tracer
-from minignn.gradcheck.tracing.recording import BackwardCall, Call
+from minignn.gradcheck.tracing.recording import Call
 from minignn.gradcheck.tracing.values import is_array, leaves, same
 from minignn.tools.explain import layers, verdicts, weights
+from minignn.tools.explain.call_steps import (
+    MOST_MEASURED,
+    backward_step,
+    forward_step,
+    numbers_among,
+)
 from minignn.tools.explain.equations import (
     Equation,
     as_equations,
     as_maths,
-    docstring_of,
-    docstring_of_class,
     for_readers,
-    name_of_output,
     simplified,
     split_equations,
-    symbols_in,
 )
 from minignn.tools.explain.step import Arrays, Step, as_array, flatten, is_value
+from minignn.tools.explain.working import KnownArrays, add_working, are_among, show_what_is_named
 from minignn.tools.pages.rendering import with_values
-
-MOST_MEASURED = 500  # entries of a right op's gradients, for which the page shows the evidence
 
 
 class Outline:
@@ -55,15 +50,18 @@ class Outline:
         self._needed = [A for _, A in leaves(needed) if is_array(A)]
         self.names: dict[int, str] = {}  # of the arrays that were watched, such as H_1, by id
         self._runs = tracer.runs
-        self._dense: dict[int, tuple[Any, Dense]] = {}
+        self._known = KnownArrays()
         self._seen: set[int] = set()  # the arrays that some step already shows
         self._forward: dict[Call, Step] = {}
         self._reports: dict[Call, Any] = {}
 
     def step(self, recorded: Any, *, by_line: bool = False) -> Step:
         """A call's step. If it calls no op, it has parts only when it is shown `by_line`."""
-        is_forward = isinstance(recorded, Call)
-        step = self._forward_step(recorded) if is_forward else self._backward_step(recorded)
+        if isinstance(recorded, Call):
+            step = self._forward[recorded] = forward_step(recorded, self._known)
+        else:
+            forward, report = self._forward[recorded.call], self._check(recorded.call)
+            step = backward_step(recorded, forward, report, self._known)
         step.recorded = recorded
         self._seen |= set(map(id, step.inputs.values()))
         runs = self._runs[recorded]
@@ -75,14 +73,14 @@ class Outline:
         elif recorded.children or by_line and len(working) > 1:
             self._add_parts(step, runs)
         if not step.parts or not (has_a_loop or by_line):
-            self._add_working(step, recorded, runs)
+            add_working(step, runs, self._known)
         for name, value in (arguments := step.forward.recorded.arguments).items():
             step.equations = simplified(step.equations, name, value)
         if step.equations:
-            self._show_what_is_named(step, [] if has_a_loop else runs)
+            show_what_is_named(step, [] if has_a_loop else runs, self._known)
         elif not (step.parts or has_a_loop) and len(working) <= 4:
-            named = list(self._arrays(recorded.variables).values())
-            fresh = [k for k, A in step.outputs.items() if not _are_among([A], named)]
+            named = list(self._known.arrays(recorded.variables).values())
+            fresh = [k for k, A in step.outputs.items() if not are_among([A], named)]
             for run in working:
                 step.equations += as_equations(run.statement, fresh)
         model = getattr(arguments.get("self"), "__dict__", {})
@@ -92,71 +90,10 @@ class Outline:
         self._seen |= set(map(id, step.outputs.values()))
         return step
 
-    def _forward_step(self, call: Call) -> Step:
-        is_model = call.code.co_name == "forward" and "self" in call.arguments
-        docstring = is_model and docstring_of_class(call.arguments["self"])
-        equations, caption = split_equations(docstring or docstring_of(call.code))
-        given, shown = flatten(call.arguments), _shown_names(call)
-        differentiated = [named_gradients(back) for back in call.backward_calls]
-        inputs = {k: v for k, v in given.items() if is_array(v) or k in chain(*differentiated)}
-        name = name_of_output(call, [] if is_model else equations)
-        step = self._forward[call] = Step(
-            kind="call",
-            direction="forward",
-            function=call.function,
-            code=call.code,
-            equations=equations,
-            caption=caption,
-            inputs=self._arrays({shown[k]: A for k, A in inputs.items()}),
-            outputs=self._arrays(flatten({name: call.output})),
-            settings=_settings(call, inputs),
-        )
-        if call.backward:
-            step.find_jacobian = partial(weights.of_forward_call, step, call, shown)
-        return step
-
-    def _backward_step(self, back: BackwardCall) -> Step:
-        forward = self._forward[back.call]
-        equations, caption = split_equations(docstring_of(back.code))
-        upstream = [leaf for leaf in flatten({"": back.upstream}).values() if is_value(leaf)]
-        shown = _shown_names(back.call)
-        gradients = {shown.get(k, k): G for k, G in named_gradients(back).items()}
-        names = list(back.arguments)  # as the source has them, unless that would confuse
-        if len(names) != len(upstream) or {*names} & {f"d{k}" for k in gradients}:
-            names = [f"d{k}" for k in forward.outputs]
-        for name in (name for name, G in gradients.items() if G is None):
-            equations = [e for e in equations if not e.text.startswith(f"d{name} = ")]
-            if not back.children:
-                caption += f" d{name} is not computed: this step takes {name} as fixed data."
-        caption = "It returned nothing" if back.output is None else caption.strip()
-        step = Step(
-            kind="call",
-            direction="backward",
-            function=back.function,
-            code=back.code,
-            partner=forward,
-            equations=equations,
-            caption=caption,
-            inputs=self._arrays(dict(zip(names, upstream, strict=False))),
-            outputs=self._arrays({f"d{k}": G for k, G in gradients.items()}),
-            settings=_settings(back.call, forward.inputs),
-            report=self._check(back.call),
-        )
-        fits = [G.shape for G in step.inputs.values()] == [
-            Z.shape for Z in forward.outputs.values()
-        ]
-        is_small = sum(G.size for G in step.outputs.values()) <= MOST_MEASURED
-        is_worth_measuring = step.is_wrong or self._is_checked and is_small and not back.children
-        if fits and step.outputs and is_worth_measuring:
-            step.measured = {f"d{shown.get(k, k)}": G for k, G in expected_gradients(back).items()}
-        forward.partner = forward.partner or step
-        step.find_jacobian = partial(weights.of_backward_call, step, forward)
-        return step
-
     def _check(self, call: Call) -> Any:
         if self._is_checked and call not in self._reports:
             given = flatten(call.arguments).items()
-            needed = [name for name, A in given if is_array(A) and _are_among([A], self._needed)]
+            needed = [name for name, A in given if is_array(A) and are_among([A], self._needed)]
             self._reports[call] = check_call(call, needed=needed)
         return self._reports.get(call)
 
@@ -168,40 +105,6 @@ class Outline:
             with suppress(ValueError):  # its output is its input, so it cannot be nudged alone
                 expected = expected_upstream(back, part.recorded.call)
                 part.measured |= dict.fromkeys(part.inputs, expected)
-
-    def _add_working(self, step: Step, recorded: Any, runs: list[StatementRun]) -> None:
-        kept = {k: v for k, v in recorded.variables.items() if k in recorded.code.co_freevars}
-        written = {k: v for run in runs for k, v in run.wrote.items() if not sp.issparse(v)}
-        if step.parts:  # each line has a step of its own, so show only what the ops hand on
-            made = [A for part in step.parts if part.kind == "call" for A in part.outputs.values()]
-            written = {k: A for k, A in self._arrays(written).items() if _are_among([A], made)}
-        for own, values in ((step.kept, kept), (step.working, written)):
-            for name, A in self._arrays(values).items():
-                is_new = not any(A is other for other in step.arrays.values())
-                if is_new and A.dtype.kind in "fb" and name not in (*step.arrays, "_"):
-                    own[name] = A
-
-    def _show_what_is_named(self, step: Step, runs: list[StatementRun]) -> None:
-        """Show the numbers and arrays that a docstring names. The code may take a faster way."""
-        pieces = step.caption.split("`")  # a setting that is quoted is written into the words
-        named = symbols_in(step.equations) | {*pieces[1::2]}
-        mentioned = symbols_in([*step.equations, *map(Equation, pieces[::2])])
-        local = {k: v for run in runs for k, v in run.scope.items() if isinstance(v, float)}
-        step.settings |= {k: v for k, v in local.items() if k in named - step.arrays.keys()}
-        if not step.is_wrong:
-            step.settings = {k: v for k, v in step.settings.items() if k in mentioned}
-            step.kept = {k: A for k, A in step.kept.items() if k in named}
-            step.working = {k: A for k, A in step.working.items() if k in named or step.parts}
-        made = self._arrays({k: v for run in runs for k, v in run.wrote.items()})
-        for inner in step.in_finishing_order() if runs else ():
-            made = inner.kept | inner.working | made  # such as M, which an op inside it makes
-        made = {k: A for k, A in made.items() if A.dtype.kind in "fb"}
-        for own, arrays in ((step.kept, step.forward.arrays), (step.working, made)):
-            for name, A in arrays.items():
-                if name in named - step.arrays.keys() and not _are_among(
-                    [A], [*step.arrays.values()]
-                ):
-                    own[name] = A
 
     def _add_last_iteration(self, step: Step) -> None:
         """Of a fixed point's many iterations, only the one at the limit was recorded."""
@@ -241,13 +144,13 @@ class Outline:
                 reason = for_readers(source.comment_on(step.code, run.statement), ())
                 calls[-1].caption = f"{reason} {calls[-1].caption}".strip()
             returned = step.outputs if isinstance(run.statement.node, ast.Return) else {}
-            step.parts += self._line(step, run, self._arrays(run.wrote) | returned, calls)
+            step.parts += self._line(step, run, self._known.arrays(run.wrote) | returned, calls)
             if run.watched:
                 kind, layer, value = run.watched
-                self.names.setdefault(id(self._array(value)), f"{kind}_{layer}")
+                self.names.setdefault(id(self._known.array(value)), f"{kind}_{layer}")
                 marks.append((len(step.parts), layer))
         # An op that does nothing gives an array a second name. Use the one nearer the input.
-        variables = [self._arrays(theirs) for run in runs for theirs in (run.read, run.wrote)]
+        variables = [self._known.arrays(theirs) for run in runs for theirs in (run.read, run.wrote)]
         variables = variables[::-1] if step.direction == "forward" else variables
         aliases = {id(A): k for theirs in variables for k, A in theirs.items() if k != "_"}
         for part in step.parts:  # a loop may give one name to several of a part's outputs
@@ -257,7 +160,7 @@ class Outline:
 
     def _argument_lines(self, step: Step, run: StatementRun, child: Any) -> list[Step]:
         """A step for each array that was worked out in the brackets of the call `child`."""
-        lines, given = [], self._arrays(flatten(child.arguments))
+        lines, given = [], self._known.arrays(flatten(child.arguments))
         for statement in run.statement.arguments:
             part = StatementRun(statement, run.namespace, run.scope)
             with suppress(Exception):  # it is in a branch that was not taken, or a comprehension
@@ -274,9 +177,9 @@ class Outline:
             return []  # the start of a sum is no step
         read = {k: A for k, A in run.read.items() if is_array(A)}
         if re.search("split|stack", run.statement.text) and len(new) == len(read) == 1:
-            (A,), (B,) = new.values(), self._arrays(read).values()
+            (A,), (B,) = new.values(), self._known.arrays(read).values()
             if same(A, B):  # nor is splitting an array into one piece
-                self._dense[id(A)] = A, B
+                self._known.replace(A, by=B)
                 return []
         results = {f"{k} of {call.function}": A for call in calls for k, A in call.outputs.items()}
         code = as_equations(run.statement, list(new))
@@ -289,9 +192,9 @@ class Outline:
             code=step.code,
             equations=equations or [as_maths(equation, numbers) for equation in code],
             caption=for_readers(caption, ()),
-            inputs=results | self._arrays(read),
+            inputs=results | self._known.arrays(read),
             outputs=new,
-            settings=_numbers(run.read),
+            settings=numbers_among(run.read),
             lines=list(run.statement.lines),
         )
         line.find_jacobian = partial(weights.of_line, line, run)
@@ -304,9 +207,9 @@ class Outline:
             call = one if isinstance(one, Call) else one.call
             inside = self._worth_showing(call.children)
             sources = [*flatten(call.arguments).values()]
-            if len(inside) == 1 and _are_among(flatten(inside[0].arguments).values(), sources):
+            if len(inside) == 1 and are_among(flatten(inside[0].arguments).values(), sources):
                 sources.append(inside[0].output)
-            is_idle = is_array(call.output) and _are_among([call.output], sources)
+            is_idle = is_array(call.output) and are_among([call.output], sources)
             rerun = [
                 c for back in call.backward_calls for c in back.children if isinstance(c, Call)
             ]
@@ -317,37 +220,3 @@ class Outline:
             else:
                 shown.append(one)
         return shown
-
-    def _array(self, value: Any) -> Dense:
-        if id(value) not in self._dense:
-            A = as_array(value)
-            self._dense[id(value)] = self._dense[id(A)] = value, A  # holding it keeps the id unique
-        return self._dense[id(value)][1]
-
-    def _arrays(self, values: dict[str, Any]) -> Arrays:
-        return {name: self._array(value) for name, value in values.items() if is_value(value)}
-
-
-def _are_among(values: Any, others: list[Any]) -> bool:
-    return all(any(A is other for other in others) for A in values if is_array(A))
-
-
-def _shown_names(call: Call) -> dict[str, str]:
-    """Hs[0] is shown as H_1, P[2] as P_2, and any other item as the op inside names it."""
-    shown = {}
-    for name, A in flatten(call.arguments).items():
-        item = re.fullmatch(r"([A-Z])(s?)\[(\d+)\]", name)
-        shown[name] = f"{item[1]}_{int(item[3]) + len(item[2])}" if item else name
-        if shown[name].endswith("]") and call.children:
-            taken, theirs = {*shown.values(), *call.arguments}, call.children[-1].arguments.items()
-            shown[name] = next((k for k, B in theirs if B is A and k not in taken), name)
-    return shown
-
-
-def _settings(call: Call, inputs: Arrays) -> dict[str, float]:
-    return _numbers({k: v for k, v in flatten(call.arguments).items() if k not in inputs})
-
-
-def _numbers(values: dict[str, Any]) -> dict[str, float]:
-    numbers = {k: v for k, v in values.items() if isinstance(v, Real) and not isinstance(v, bool)}
-    return {name: float(value) for name, value in numbers.items()}

@@ -11,8 +11,8 @@ from minignn.arrays import Dense
 from minignn.gradcheck.tracing import source
 from minignn.tools.explain import formulas, text, verdicts
 from minignn.tools.explain.equations import notation
-from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
+from minignn.tools.explain.small_graph import SmallGraph
 from minignn.tools.explain.step import Step, differ
 from minignn.tools.pages.rendering import rounded
 

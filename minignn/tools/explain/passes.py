@@ -19,9 +19,10 @@ from minignn.gradcheck.tracing.recording import Call
 from minignn.gradcheck.tracing.values import copy_of, is_pair, map_leaves
 from minignn.models import Watch
 from minignn.tools.explain.equations import docstring_of, for_readers, split_equations
-from minignn.tools.explain.example import SmallGraph, made_up_gradient
 from minignn.tools.explain.layers import chain_equations
 from minignn.tools.explain.outline import Outline
+from minignn.tools.explain.samples import made_up_gradient
+from minignn.tools.explain.small_graph import SmallGraph
 from minignn.tools.explain.step import Step, is_value, values_in
 from minignn.tools.explain.verdicts import culprit_in
 

@@ -7,9 +7,9 @@ from minignn.errors import InputError, require_suffix, unknown
 from minignn.gradcheck import Report
 from minignn.tools.explain import handout, layers, page, text, verdicts
 from minignn.tools.explain.equations import notation
-from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
+from minignn.tools.explain.small_graph import SmallGraph
 from minignn.tools.explain.step import Step
 from minignn.tools.pages.rendering import Page, render
 from minignn.training.outputs import BLANK_CHECKSUM, UNEDITED, Kind, with_checksum, write_text

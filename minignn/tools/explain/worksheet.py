@@ -25,7 +25,7 @@ from minignn.gradcheck.tracing.recording import Call
 from minignn.gradcheck.tracing.values import is_array, is_real, map_leaves
 from minignn.graph import from_edges
 from minignn.models import build, reach_of
-from minignn.tools.explain import example, explain, handout, passes, text
+from minignn.tools.explain import explain, handout, passes, small_graph, small_model, text
 from minignn.tools.explain.equations import (
     Equation,
     docstring_of,
@@ -33,10 +33,10 @@ from minignn.tools.explain.equations import (
     notation,
     split_equations,
 )
-from minignn.tools.explain.example import SmallGraph
 from minignn.tools.explain.labels import Labels
 from minignn.tools.explain.latex import render_latex
 from minignn.tools.explain.model_walks import operator_rule
+from minignn.tools.explain.small_graph import SmallGraph
 from minignn.tools.explain.step import Step
 from minignn.tools.explain.walk import Walk
 from minignn.training.outputs import (
@@ -96,7 +96,7 @@ def worksheet(
     model = model() if isinstance(model, type) else model
     if not all(hasattr(model, name) for name in ("init", "operator", "forward")):
         raise InputError(f"a worksheet needs a graph model, not a {type(model).__name__}")
-    model, _ = example.shrunk(model, width=2)
+    model, _ = small_model.shrunk(model, width=2)
     walk = explain(model)
     if not walk.ok:
         raise InputError(f"there can be no key for {walk.title}. {walk.summary()} See explain")
@@ -181,7 +181,7 @@ def _op_questions(
     model: Any, walk: Walk, steps: list[Step], rng: np.random.Generator
 ) -> Iterator[dict[str, Any]]:
     """Their graph is not that of the first question, whose answer they would give away."""
-    graph = example.suited_to(model, _directed_graph(rng))
+    graph = small_graph.suited_to(model, _directed_graph(rng))
     model_pass = passes.model_pass(model, graph, rng=None)
     with passes.watching() as tracer:
         model_pass.loss(model_pass.outputs(model.init(2, 2, rng, np.float64))[0])

@@ -1,36 +1,22 @@
-"""The small graph, the small model and the round numbers that a walk uses."""
+"""The small graph that a walk uses: a made-up one, or a piece of the user's."""
 
-import copy
 import dataclasses
 from dataclasses import dataclass, field
-from inspect import Signature
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order
 
-from minignn.arrays import Backward, Dense, Sparse
+from minignn.arrays import Dense, Sparse
 from minignn.datasets import Dataset
 from minignn.datasets.dataset import is_labelled
 from minignn.errors import InputError
-from minignn.gradcheck import Case, in_float64
-from minignn.gradcheck.tracing.values import is_array, leaves
-from minignn.graph import as_adjacency, from_edges, propagation_matrix
+from minignn.gradcheck.tracing.values import is_array
+from minignn.graph import as_adjacency, from_edges
 
 MOST_NODES, MOST_FEATURES, MOST_CLASSES = 12, 6, 6
-MOST_ENTRIES = 10_000  # in all the parameters, or in all of a function's arrays
 CUT_TO_NODES, CUT_TO_FEATURES = 8, 3
-
-# A setting above its limit becomes the small value: {name: (limit, small value)}.
-SIZES = {
-    "layers": (8, 2),
-    "steps": (8, 2),
-    "hidden": (6, 3),
-    "heads": (2, 2),
-    "order": (3, 2),
-    "copies": (2, 1),
-}
 
 
 @dataclass
@@ -186,106 +172,3 @@ def _fewer_classes(labels: Dense, names: list[str]) -> tuple[Dense, list[str]]:
     present = np.unique(labels[labels >= 0]).tolist()
     kept = sorted(list(dict.fromkeys([*present, 0, 1, 2]))[: max(3, len(present))])
     return np.where(labels < 0, -1, np.searchsorted(kept, labels)), [names[k] for k in kept]
-
-
-def small_copy(values: Any, remedy: str) -> Any:
-    """A copy in float64, in which finite differences are good. Too many entries are refused."""
-    entries = sum(np.prod(A.shape) for _, A in leaves(values) if is_array(A))
-    if entries > MOST_ENTRIES:
-        raise InputError(f"explain shows up to {MOST_ENTRIES:,} entries, not {entries:,}; {remedy}")
-    return in_float64(values)
-
-
-def shrunk(model: Any, width: int = 3) -> tuple[Any, list[str]]:
-    """A copy of the model that fits on a page, and a note of what was changed."""
-    sizes, limits = sizes_of(model), SIZES | {"hidden": (SIZES["hidden"][0], width)}
-    changes = {name: limits[name][1] for name, size in sizes.items() if size > limits[name][0]}
-    listed = ", ".join(f"{name} from {sizes[name]} to {value}" for name, value in changes.items())
-    return with_sizes(model, changes), [f"Shrunk to fit the page: {listed}."] if changes else []
-
-
-def sizes_of(model: Any) -> dict[str, int]:
-    """Those of a model's settings that SIZES names."""
-    is_dataclass = dataclasses.is_dataclass(model)
-    known = [f.name for f in dataclasses.fields(model)] if is_dataclass else dir(model)
-    settable = [k for k in SIZES if not isinstance(getattr(type(model), k, 0), property)]
-    sizes = {name: getattr(model, name) for name in settable if name in known}
-    return {name: size for name, size in sizes.items() if isinstance(size, int)}
-
-
-def with_sizes(model: Any, changes: dict[str, int]) -> Any:
-    if not changes:
-        return model
-    if dataclasses.is_dataclass(type(model)):
-        return dataclasses.replace(model, **changes)
-    changed = copy.copy(model)
-    vars(changed).update(changes)
-    return changed
-
-
-def lasso() -> dict[str, Any]:
-    """Two signals of three entries, each measured twice. Here ‖B‖² is 2."""
-    return {
-        "B": np.array([[0.6, 0.8, 1.0], [0.8, -0.6, 0.0]]),
-        "X": np.array([[1.0, 0, 0.5], [0, -1, 0]]),
-        "Y": np.array([[1.0, 0.8], [-0.8, 0.6]]),
-        "lam": 0.2,
-        "step": 0.5,
-    }
-
-
-def squared_error(X: Dense, *, signals: Dense) -> tuple[Dense, Backward]:
-    """loss = mean (X - signals)²: how far the estimates X are from the true `signals`."""
-    error = X - signals
-
-    def backward(dloss: float = 1.0) -> Dense:
-        """dX = 2 (X - signals) / the number of entries: the slope of a square. `dloss` is 1."""
-        return 2 * error * dloss / error.size
-
-    return np.mean(error**2), backward
-
-
-def weighted_total(logits: Dense, *, G: Dense) -> tuple[Dense, Backward]:
-    """loss = Σ G ⊙ logits: made-up weights G give every logit a gradient."""
-
-    def backward(dloss: float = 1.0) -> Dense:
-        """dlogits = dloss G"""
-        return dloss * G
-
-    return np.sum(G * logits), backward
-
-
-def made_up_gradient(shape: tuple[int, ...]) -> Dense:
-    """Round numbers, none of them 0."""
-    return np.resize([1, -1, 2, 0.5, -2, 1, -0.5], shape)[()]
-
-
-def operands(signature: Signature, case: Case | None = None) -> dict[str, Any]:
-    """Arguments for a function that was given none, by the names that the library uses.
-
-    They are round numbers on the five nodes, or else one case of the checker's search.
-    """
-    graph, H = five_nodes(), np.array([[2.0, -1], [1, 3], [-2, 1], [-1, 2], [3, -2]])
-    P = case.P if case else propagation_matrix(graph.A)
-    (receivers, senders), n = P.tocoo().coords, P.shape[0]
-    known = {
-        **dict.fromkeys(("H", "X", "S", "Z", "logits"), H),
-        "H0": np.array([[1.0, 2], [-1, 1], [2, -1], [1, 1], [-2, 1]]),
-        "W": np.array([[1.0, -0.5], [2, 0.5]]),
-        **{"b": np.array([0.5, -1]), "g": np.array([2.0, 0.5])},
-        **dict.fromkeys(("E", "M"), np.resize([1.0, -1, 2, 0, -2], (P.nnz, 2))),
-        **{"P": P, "w": np.resize([1, 2, 0.5, 1, 3], P.nnz)},
-        **{"senders": senders, "receivers": receivers, "n": n},
-        **{"alpha": 0.1, "beta": 0.5, "theta": 1.5, "rate": 0.5, "order": 2},
-        **{"labels": graph.labels, "nodes": graph.scored},
-    }
-    if case:  # the sample W is square, which the function may need, so there is one width
-        d = case.d
-        known |= {name: case.normal(n, d) for name in ("H", "X", "S", "Z", "logits", "H0")}
-        known |= {"W": case.normal(d, d), "b": case.normal(d), "g": case.normal(d)}
-        known |= {"E": case.normal(P.nnz, d), "M": case.normal(P.nnz, d)}
-        known |= {"alpha": case.alpha, "beta": case.beta, "rate": case.beta, "order": case.steps}
-        known |= {"labels": np.arange(n) % d, "nodes": np.arange(0, n, 2)}
-    if "B" in signature.parameters:
-        known = lasso() | {"X": np.array([[0.5, 0, 0.5], [0, -0.5, -0.2]])}
-    return {name: known[name] for name in signature.parameters if name in known}

@@ -539,3 +539,10 @@ def test_settings_come_in_the_order_of_the_source():
         return (f + e + d + c + b + a) * H, lambda dZ: 21 * dZ
 
     assert list(explain(scaled).pages[0].settings) == list("fedcba")
+
+
+def test_a_parent_s_forward_pass_has_its_own_name_and_words():
+    walk = explain(models.FastGCN())
+    outer, inner = walk.find("FastGCN.forward"), walk.find("Stack.forward")
+    assert inner.parent.function == outer.function
+    assert "sample" in outer.caption and "sample" not in inner.caption

@@ -86,8 +86,15 @@ class Call(RecordedCall):
     @property
     def function(self) -> str:
         """`linear` for a function, and `GCNII.forward` for a method."""
-        owner = f"{type(self.arguments['self']).__name__}." if "self" in self.arguments else ""
-        return owner + self.code.co_name
+        return (f"{self.owner.__name__}." if "self" in self.arguments else "") + self.code.co_name
+
+    @property
+    def owner(self) -> type:
+        """A method's class: that of `self`, or the parent that was reached through super()."""
+        own, name = type(self.arguments["self"]), self.code.co_name
+        overridden = [parent for parent in own.__mro__ if name in vars(parent)][1:]
+        codes = {getattr(vars(parent)[name], "__code__", None): parent for parent in overridden}
+        return codes.get(self.code, own)
 
     @property
     def delegates(self) -> bool:

@@ -9,14 +9,16 @@ from minignn.models.gcn import activate
 
 @dataclass(frozen=True, kw_only=True)
 class Stack(Base):
-    """H ← σ(convolve(H, W)), with no σ on the last layer. A subclass writes `convolve`."""
+    """Run the layers in turn. Each is the model's own convolution and then σ, but for the last,
+    which has no σ.
+    """
 
     hidden: int = 16
     pair_norm: bool = False
     epochs: int = 200
 
     def convolve(self, l: int, H: Matrix, W: Dense, P: Sparse, rng: Rng) -> tuple[Dense, Backward]:
-        """Layer l before its activation."""
+        """Layer l before its activation. A subclass writes this."""
         raise NotImplementedError
 
     @property

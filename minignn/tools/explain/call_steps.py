@@ -27,7 +27,7 @@ MOST_MEASURED = 500  # entries of a right op's gradients, for which the page sho
 
 def forward_step(call: Call, known: KnownArrays) -> Step:
     is_model = call.code.co_name == "forward" and "self" in call.arguments
-    docstring = is_model and docstring_of_class(call.arguments["self"])
+    docstring = is_model and docstring_of_class(call.owner)
     equations, caption = split_equations(docstring or docstring_of(call.code))
     given, shown = flatten(call.arguments), _shown_names(call)
     differentiated = [named_gradients(back) for back in call.backward_calls]

@@ -51,10 +51,10 @@ def docstring_of(code: CodeType) -> str:
     return first if isinstance(first, str) else ""
 
 
-def docstring_of_class(model: Any) -> str:
+def docstring_of_class(model: type) -> str:
     """A dataclass with no docstring gets its signature as one, which is no use here."""
-    docstring = type(model).__doc__ or ""
-    return "" if docstring.startswith(f"{type(model).__name__}(") else docstring
+    docstring = model.__doc__ or ""
+    return "" if docstring.startswith(f"{model.__name__}(") else docstring
 
 
 def split_equations(docstring: str) -> tuple[list[Equation], str]:

@@ -210,11 +210,11 @@ assert same(logits, P @ (P @ X @ W1) @ W2)
 # random graphs with two classes, and turn it from 0 to 1. First, three small ones to look at.
 
 # %%
-angles = np.arange(16) // 2 * np.pi / 4 + 0.3
-two_rings = np.column_stack([np.cos(angles) + 3 * (np.arange(16) % 2), np.sin(angles)])
-for homophily, ax in zip((0, 0.5, 1), panels(3, size=(11, 2.2)), strict=True):
+angles = np.linspace(-1.1, 1.1, 8).repeat(2) + np.pi * np.tile([1, 0], 8)  # a class on each side
+circle = np.column_stack([np.cos(angles), np.sin(angles)])
+for homophily, ax in zip((0, 0.5, 1), panels(3, size=(11, 3.4)), strict=True):
     small = generators.block_model(16, 2, degree=5, homophily=homophily)
-    draw(small.adjacency, 2 * small.labels - 1, ax=ax, positions=two_rings)
+    draw(small.adjacency, 2 * small.labels - 1, ax=ax, positions=circle)
     ax.set_title(f"homophily {homophily}")
 plt.show()
 

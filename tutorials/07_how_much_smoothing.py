@@ -258,8 +258,8 @@ errors = {name: np.std(curves, axis=0, ddof=1) / np.sqrt(10) for name, curves in
 plots.lines(steps, {"predicted": predicted}, ax=ax, marker="")
 for (name, mean), colour in zip(means.items(), plots.PALETTE[1:], strict=False):
     ax.errorbar(depths, mean, 2 * errors[name], fmt="o", color=colour, label=name)
-ax.set(xlabel="steps K", ylabel="test accuracy (%)", title="Bars are ± two standard errors")
-ax.legend(loc="lower left")
+ax.set(xlabel="steps K", ylabel="test accuracy (%)", title="SGC goes on rising past the peak")
+ax.legend(loc="lower left", title="bars: ± 2 standard errors", title_fontsize="small")
 plt.show()
 matrices({"K": depths, "predicted": predicted[depths], **means}, digits=1)
 assert np.all(abs(means["largest entry"] - predicted[depths]) < 3 * errors["largest entry"])
@@ -287,10 +287,15 @@ assert abs(both - ones) < 2 and ones > rule + 20
 # ### What moves the best depth?
 #
 # We change the degree, the homophily and the signal, one at a time. Each line is the formula's mean
-# over three new graphs.
+# over three new graphs, and the legend gives the best $K$ on each of them.
 
 # %%
 changes = {"degree": (4, 8, 32), "homophily": (0.5, 0.7, 0.9), "signal": (0.2, 0.5, 1.5)}
+titles = {
+    "degree": "A higher degree peaks sooner",
+    "homophily": "More homophily peaks later",
+    "signal": "A weak signal peaks later",
+}
 peaks = {}
 for ax, (name, values) in zip(panels(3, size=(12, 3.7)), changes.items(), strict=True):
     curves = {}
@@ -302,9 +307,10 @@ for ax, (name, values) in zip(panels(3, size=(12, 3.7)), changes.items(), strict
             Q = graph.propagation_matrix(B)
             formula.append(analysis.expected_accuracy(Q, y, np.eye(13), signal=signal).mean(axis=1))
         peaks[name, value] = np.argmax(formula, axis=1)
-        curves[f"{name} {value}: best at {peaks[name, value]}"] = 100 * np.mean(formula, axis=0)
+        best = ", ".join(map(str, peaks[name, value]))
+        curves[f"{name} {value}: best at {best}"] = 100 * np.mean(formula, axis=0)
     plots.lines(range(13), curves, ax=ax, marker="", xlabel="steps K", ylabel="accuracy (%)")
-    ax.set_ylim(30, 101)
+    ax.set(ylim=(30, 101), title=titles[name])
     ax.legend(loc="lower left")
 plt.show()
 
@@ -341,7 +347,7 @@ def by_doubling(F, labels):
     return 100 * np.array(curve)
 
 
-names, ends = ["P^K", "centred", "a random direction removed"], {}
+names, ends = ["$P^K$", "centred", "a random direction removed"], {}
 for ax, homophily in zip(panels(2, size=(11, 3.9)), (0.8, 0.6), strict=True):
     by_graph = []
     for seed in (1, 2, 3):
@@ -429,7 +435,8 @@ plots.against_depth(far, {"predicted": predicted}, ax=ax, marker="")
 spread = {name: (each.min(axis=0), each.max(axis=0)) for name, each in curves.items()}
 means = {name: each.mean(axis=0) for name, each in curves.items()}
 plots.against_depth(far, means, spread=spread, ax=ax, xlabel="steps K", linestyle="")
-ax.set(ylabel="accuracy (%)", title="Cora: a band spans the three splits")
+ax.set(ylabel="accuracy (%)", title="On Cora, the formula's peak is too high")
+ax.legend(title="bands span the three splits", title_fontsize="small")
 plt.show()
 
 before, after = (predicted.max() - each.max(axis=1) for each in curves.values())

@@ -15,11 +15,11 @@
 # recovers $x$ by minimising
 #
 # $$
-# F(x) = \tfrac12 \lVert Bx - y \rVert^2 + \theta \lVert x \rVert_1,
+# F(x) = \tfrac12 \lVert Bx - y \rVert^2 + \lambda \lVert x \rVert_1,
 # $$
 #
-# where $\lVert x \rVert_1 = \sum_i \lvert x_i \rvert$, and $\theta$ sets the size of the penalty.
-# (Most books call it lambda, and so the library's argument is `lam`.) Take just one unknown:
+# where $\lVert x \rVert_1 = \sum_i \lvert x_i \rvert$, and $\lambda$ sets the size of the penalty.
+# (In code it is `lam`. It has nothing to do with GCNII's $\lambda$.) Take just one unknown:
 # minimise $\tfrac12 (x - 0.4)^2 + \lvert x \rvert$. Is the best $x$ a little below 0.4, exactly 0,
 # or negative?
 
@@ -97,7 +97,7 @@ assert same(engine.soft_threshold(grid, 1.0)[0], two_relus)
 
 # %%
 B = np.array([[1.0, 0, 1], [0, 1, 1]])  # two measurements of three unknowns
-y, x, theta = np.array([2.0, 1]), np.array([1.0, 0, -1]), 0.9
+y, x, lam = np.array([2.0, 1]), np.array([1.0, 0, -1]), 0.9
 
 
 def f(x):
@@ -166,12 +166,11 @@ assert same(expanded, completed)
 # ### Step 5. Minimise the simpler function
 #
 # Add the penalty, drop the terms without $v$, and multiply by $\mu$. What is left to minimise is
-# $\sum_i \tfrac12 (v_i - z_i)^2 + \mu \theta \lvert v_i \rvert$. That is our pencil problem, once
-# for each entry, with the threshold $\mu\theta$.
-# So the best $v$ is $S_{\mu\theta}(z)$:
+# $\sum_i \tfrac12 (v_i - z_i)^2 + \mu \lambda \lvert v_i \rvert$. That is our pencil problem, once
+# for each entry, with the threshold $\theta = \mu\lambda$. So the best $v$ is $S_\theta(z)$:
 #
 # $$
-# x \leftarrow S_{\mu\theta} \big( x - \mu B^\top (Bx - y) \big).
+# x \leftarrow S_\theta \big( x - \mu B^\top (Bx - y) \big).
 # $$
 #
 # Repeating this is **ISTA**, the iterative shrinkage-thresholding algorithm. It never raises $F$.
@@ -179,11 +178,12 @@ assert same(expanded, completed)
 # $F$ there.
 
 # %%
-new_x, _ = engine.soft_threshold(z, mu * theta)
-assert same(new_x, ista.ista_step(x, y, B=B, lam=theta, step=mu))
-iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta), 50)))
-objective = ista.lasso_objective(iterates, y, B=B, lam=theta)
-matrices({"x": x, "z": z, "threshold": mu * theta, "the new x": new_x})
+theta = mu * lam
+new_x, _ = engine.soft_threshold(z, theta)
+assert same(new_x, ista.ista_step(x, y, B=B, lam=lam, step=mu))
+iterates = np.array(list(islice(ista.ista_iterates(y, B=B, lam=lam), 50)))
+objective = ista.lasso_objective(iterates, y, B=B, lam=lam)
+matrices({"x": x, "z": z, "theta": theta, "the new x": new_x})
 t = np.array([1, 2, 3, 10, 50])
 matrices({"step, from x = 0": t, "x, as a row": iterates[t - 1], "F": objective[t - 1]})
 assert np.all(np.diff(objective) <= 1e-12) and objective[-1] < objective[0]
@@ -193,8 +193,8 @@ show(ista.ista_step)
 # The promise rests on the size of the step. With one four times as long, $F$ rises.
 
 # %%
-too_far = np.array(list(islice(ista.ista_iterates(y, B=B, lam=theta, step=4 * mu), 5)))
-rising = ista.lasso_objective(too_far, y, B=B, lam=theta)
+too_far = np.array(list(islice(ista.ista_iterates(y, B=B, lam=lam, step=4 * mu), 5)))
+rising = ista.lasso_objective(too_far, y, B=B, lam=lam)
 matrices({"step": np.arange(1, 6), "F, with 4 mu": rising})
 assert rising[-1] > 10 * objective[0]
 
@@ -204,7 +204,7 @@ assert rising[-1] > 10 * objective[0]
 # Multiply out the bracket, and write $W = -B^\top B$:
 #
 # $$
-# x \leftarrow S_{\mu\theta} \big( (I + \mu W) \, x + \mu B^\top y \big).
+# x \leftarrow S_\theta \big( (I + \mu W) \, x + \mu B^\top y \big).
 # $$
 #
 # | in ISTA | in GCNII |
@@ -216,7 +216,7 @@ assert rising[-1] > 10 * objective[0]
 # %%
 W = -B.T @ B
 matrices({"I + mu W": np.eye(3) + mu * W, "x": x, "mu B.T y": mu * B.T @ y, "z": z})
-assert same(new_x, engine.soft_threshold((np.eye(3) + mu * W) @ x + mu * B.T @ y, mu * theta)[0])
+assert same(new_x, engine.soft_threshold((np.eye(3) + mu * W) @ x + mu * B.T @ y, theta)[0])
 
 # %% [markdown]
 # ### Step 7. Go back through the threshold
@@ -275,8 +275,8 @@ def error(estimate, truth=X[fresh]):
 
 
 ista_errors = {
-    theta: [error(X_t) for X_t in islice(ista.ista_iterates(Y[fresh], B=B, lam=theta), 300)]
-    for theta in (0.03, 0.1, 0.2, 0.4)
+    lam: [error(X_t) for X_t in islice(ista.ista_iterates(Y[fresh], B=B, lam=lam), 300)]
+    for lam in (0.03, 0.1, 0.2, 0.4)
 }
 best_ista = np.min(list(ista_errors.values()), axis=0)
 
@@ -288,10 +288,8 @@ lista_errors = []
 lista.forward(learned, Y[fresh], watch=lambda kind, step, X_t: lista_errors.append(error(X_t)))
 
 (ax,) = panels(1, size=(8, 3.9))
-for shade, (theta, errors) in zip((0.4, 0.6, 0.8, 1.0), ista_errors.items(), strict=True):
-    ax.semilogx(
-        range(1, 301), errors, color=plt.get_cmap("Blues")(shade), label=f"ISTA, θ = {theta}"
-    )
+for shade, (lam, errors) in zip((0.4, 0.6, 0.8, 1.0), ista_errors.items(), strict=True):
+    ax.semilogx(range(1, 301), errors, color=plt.get_cmap("Blues")(shade), label=f"ISTA, λ = {lam}")
 ax.semilogx(range(1, 11), lista_errors, "o-", color="C1", label="LISTA")
 ax.set(title="Ten learned steps beat fifty of ISTA's", xlabel="steps")
 ax.set(ylabel="relative squared error", ylim=(0, None))

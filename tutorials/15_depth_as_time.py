@@ -289,7 +289,7 @@ assert same(dH[0], measured)
 # They prove that after $k$ steps the objective is within a constant over $k^2$ of its least value.
 # ISTA's promise is a constant over $k$. We do not repeat the proof, but we can follow the steps.
 #
-# Take $B = \mathrm{diag}(1,\ 0.2)$, $y = (2,\ 0.2)$ and $\theta = 0.01$. On the second entry,
+# Take $B = \mathrm{diag}(1,\ 0.2)$, $y = (2,\ 0.2)$ and a penalty of 0.01. On the second entry,
 # ISTA's step is $f(x) = 0.96 \, x + 0.03$. So $x_1 = 0.03$, and as $\gamma_1 = 0$, $x_2 = 0.0588$.
 # Then $t_2 = 1.618$, $t_3 = 2.194$ and $\gamma_2 = 0.282$. So $x_3 = f(0.0669) = 0.0942$, where
 # ISTA has 0.0864.

@@ -75,7 +75,7 @@ def root_row(A, steps):
 
 
 for ax, (name, A) in zip(panels(2, size=(10, 3.4)), small.items(), strict=True):
-    title = f"each node's share of the top node's row, on a {name}"
+    title = f"On a {name}, node 0 takes these shares"
     draw(A, root_row(A, 2), ax=ax, positions=places[name], title=title, limit=0.5)
 plt.show()
 assert same(root_row(small["path"], 2)[2], 1 / 6)
@@ -234,10 +234,10 @@ def accuracy_at(ratio):
 
 
 best = {}
-best["path, best P^K"], best["path, best filter"] = np.transpose(
+best["path, best $P^K$"], best["path, best filter"] = np.transpose(
     [shares(generators.path(k + 1), k) for k in distances]
 )
-best["tree, best P^K"], best["tree, best filter"] = np.transpose(
+best["tree, best $P^K$"], best["tree, best filter"] = np.transpose(
     [shares(generators.binary_tree(k), k) for k in distances]
 )
 ceilings = {name: [accuracy_at(share / 0.2) for share in each] for name, each in best.items()}
@@ -247,9 +247,10 @@ looks = {
 }
 left, right = panels(2)
 plots.lines(distances, best, ax=left, log_y=True, looks=looks, marker="o")
-left.set(xlabel="distance to the source", ylabel="p_source / ‖p‖")
+left.set(xlabel="distance to the source", ylabel=r"$p_\mathrm{source} \, / \, \|p\|$")
 plots.lines(distances, ceilings, ax=right, looks=looks, marker="o", legend=False)
 right.set(xlabel="distance to the source", ylabel="predicted accuracy (%)", ylim=(30, 103))
+plt.suptitle("The best filter keeps the signal on a path, but not on a tree")
 plt.show()
 assert same(best["path, best filter"], 1) and same(best["tree, best filter"], 2 ** (-distances / 2))
 
@@ -304,7 +305,7 @@ for ax, (name, A) in zip(panels(2, size=(10, 3.6)), shapes.items(), strict=True)
     ((i, j),) = np.argwhere(sp.triu(rewired - A).toarray())
     before, after = analysis.spectral_gap(A), analysis.spectral_gap(rewired)
     title = (
-        f"the {name} gains the edge {i} – {j}\nand its gap goes from {before:.3f} to {after:.3f}"
+        f"The {name} gains the edge {i} – {j},\nand its gap goes from {before:.3f} to {after:.3f}"
     )
     draw(rewired, np.isin(np.arange(A.shape[0]), [i, j]) * 1.0, ax=ax, title=title)
     assert after > 1.4 * before

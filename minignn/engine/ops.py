@@ -68,7 +68,7 @@ def linear(
     """
     H, W, b = as_floats(H, W, b, keep_sparse=True)
     require_shapes("nd, dk, k", H=H, W=W, b=b)
-    H, W = across_cores(H, W)
+    H, W = across_cores(H, W)  # the same matrices; this is only for speed
     Z = H @ W  # (n, k)
     if b is not None:
         Z += b
@@ -170,7 +170,7 @@ def identity_map(S: Dense, W: Dense, *, beta: float) -> tuple[Dense, Backward]:
     S, W = as_floats(S, W)
     require_shapes("nd, dd", S=S, W=W)
     M = (1 - beta) * np.eye(len(W), dtype=W.dtype) + beta * W  # (d, d)
-    S, M = across_cores(S, M)
+    S, M = across_cores(S, M)  # the same matrices; this is only for speed
     Z = S @ M  # (n, d)
 
     def backward(dZ: Dense) -> tuple[Dense, Dense]:

@@ -43,7 +43,7 @@ def gcnii_star_convolution(
     M2 = alpha * (1 - beta) * I + c2 * beta * V  # the weights for H0
 
     PH, propagate_back = propagate(H, P=P)
-    PH, H0, M1, M2 = across_cores(PH, H0, M1, M2)
+    PH, H0, M1, M2 = across_cores(PH, H0, M1, M2)  # the same matrices; this is only for speed
     Z = PH @ M1  # (n, d): the neighbours' part
     Z += H0 @ M2  # add the first embedding's part
 

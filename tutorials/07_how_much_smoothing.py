@@ -259,7 +259,7 @@ plots.lines(steps, {"predicted": predicted}, ax=ax, marker="")
 for (name, mean), colour in zip(means.items(), plots.PALETTE[1:], strict=False):
     ax.errorbar(depths, mean, 2 * errors[name], fmt="o", color=colour, label=name)
 ax.set(xlabel="steps K", ylabel="test accuracy (%)", title="SGC goes on rising past the peak")
-ax.legend(loc="lower left", title="bars: ± 2 standard errors", title_fontsize="small")
+ax.legend(loc=(0.15, 0.02), title="bars: ± 2 standard errors", title_fontsize="small")
 plt.show()
 matrices({"K": depths, "predicted": predicted[depths], **means}, digits=1)
 assert np.all(abs(means["largest entry"] - predicted[depths]) < 3 * errors["largest entry"])
@@ -347,7 +347,7 @@ def by_doubling(F, labels):
     return 100 * np.array(curve)
 
 
-names, ends = ["$P^K$", "centred", "a random direction removed"], {}
+names, ends = ["Pᴷ", "centred", "a random direction removed"], {}
 for ax, homophily in zip(panels(2, size=(11, 3.9)), (0.8, 0.6), strict=True):
     by_graph = []
     for seed in (1, 2, 3):

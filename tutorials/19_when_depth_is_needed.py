@@ -234,15 +234,15 @@ def accuracy_at(ratio):
 
 
 best = {}
-best["path, best $P^K$"], best["path, best filter"] = np.transpose(
+best["path, best Pᴷ"], best["path, best filter"] = np.transpose(
     [shares(generators.path(k + 1), k) for k in distances]
 )
-best["tree, best $P^K$"], best["tree, best filter"] = np.transpose(
+best["tree, best Pᴷ"], best["tree, best filter"] = np.transpose(
     [shares(generators.binary_tree(k), k) for k in distances]
 )
 ceilings = {name: [accuracy_at(share / 0.2) for share in each] for name, each in best.items()}
 looks = {
-    name: {"color": plots.PALETTE["tree" in name], "linestyle": "--" if "P^K" in name else "-"}
+    name: {"color": plots.PALETTE["tree" in name], "linestyle": "--" if "Pᴷ" in name else "-"}
     for name in best
 }
 left, right = panels(2)

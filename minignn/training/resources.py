@@ -15,7 +15,8 @@ from threadpoolctl import ThreadpoolController
 from minignn.datasets import Dataset
 from minignn.datasets.limits import require_memory as require_memory
 from minignn.engine.cores import sharing_products
-from minignn.models import DAGNN, GAT, CheckpointedGCNII, Model, is_stateless
+from minignn.engine.iteration import MEMORY
+from minignn.models import DAGNN, GAT, CheckpointedGCNII, Implicit, Model, is_stateless
 from minignn.training.batches import Batch, graphs
 
 
@@ -74,6 +75,8 @@ def memory_needed(model: Model, data: Dataset) -> float:
         per_node += 6.0 * data.n_classes * model.layers
     if isinstance(model, GAT):  # in each layer and head: a slope, the attention twice and a mask
         per_entry += model.heads * (13.0 * model.layers + 12)
+    if isinstance(model, Implicit):  # the solver's latest steps and their residuals
+        per_node += 4.0 * model.hidden * 2 * MEMORY
     if isinstance(model, CheckpointedGCNII):  # each block's input, and the layers of one block
         forgotten = 6.0 * max(model.layers - model.block, 0)
         per_node += model.hidden * (4.0 * model.layers / model.block - forgotten)

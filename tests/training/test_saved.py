@@ -171,7 +171,7 @@ save_model(sys.argv[1], load_model(sys.argv[1]))
     assert (tmp_path / "model").read_bytes() == previous
 
 
-@pytest.mark.parametrize("name", ["gcn", "gcnii", "gat", "dagnn"])
+@pytest.mark.parametrize("name", ["gcn", "gcnii", "gat", "dagnn", "implicit"])
 def test_the_memory_estimate_is_within_a_factor_of_two(rng, name):
     data = from_arrays(rng.integers(0, 900, (2, 9000)), rng.random((900, 50)), np.arange(900) % 9)
     tracemalloc.start()

@@ -27,13 +27,14 @@ SECONDS = 0.5  # of steps in each row, and never fewer than one step
 
 # A line with an @ is a product. Any other goes by the name of its file or its function.
 KINDS = {
-    "products": (" @ ", "__matmul__", "dot_rows"),
+    "products": (" @ ", "__matmul__", "cores.py", "dot_rows"),
     "dropout": ("dropout", "keep_mask", "Bits", "_drop_stored", "select_entries"),
     "activations, residuals": ("activations.py", "positive_part", "initial_residual"),
     "Adam": ("adam.py",),
     "building operators": ("graph.py", "adjacency.py", "entries.py", "batches.py", "sample"),
     "the rest": ("",),
 }
+ARGUMENT_CHECKS = ("as_floats", "as_operator", "as_selection", "_converted", "_is_compressed")
 
 
 class LineClock:
@@ -55,6 +56,8 @@ class LineClock:
 
 
 def kind_of(code, number):
+    if code.co_qualname.startswith(ARGUMENT_CHECKS):
+        return "the rest"
     statement = linecache.getline(code.co_filename, number or 0).partition("#")[0]
     place = f"{code.co_filename} {code.co_qualname}" + " @ " * (" @ " in statement)
     return next(kind for kind, words in KINDS.items() if any(word in place for word in words))

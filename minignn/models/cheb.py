@@ -16,7 +16,7 @@ def chebyshev(Y: Dense, *, L: Sparse, order: int) -> tuple[Dense, Backward]:
     """Z = Σ_k T_k(L) Y_k, with [Y_0, Y_1, ...] = Y: filter block k of Y over k hops.
 
     Here T_k is a Chebyshev polynomial: T_0(x) = 1, T_1(x) = x and T_k(x) = 2 x T_(k-1)(x) -
-    T_(k-2)(x). k runs from 0 to `order`.
+    T_(k-2)(x). k runs from 0 to `order`. L is the graph's operator, which ChebNet calls P.
     """
     require_count("order", order, least=0)
     Y = as_floats(Y)

@@ -123,7 +123,8 @@ STUDY = Study(
         "both: GCN + DropEdge at 16 layers (0 and 0.001), and ResGCN at 32 (0.05 and 0.001) and at "
         "64 (0 and 0.0005). These were all chosen on Cora's validation nodes. All but GCNII stop "
         "on validation accuracy. The baselines' published figures are probably single tuned runs: "
-        "compare the shapes, not the digits."
+        "compare the shapes, not the digits. The project's recorded runs leave out the costliest "
+        "JKNet and IncepGCN cells."
     ),
     claim=Claim(
         "GCNII gains from depth, while a GCN fails mostly because of how it starts",

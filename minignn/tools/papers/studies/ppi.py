@@ -27,9 +27,10 @@ STUDY = Study(
     title="Inductive learning on PPI",
     method=(
         "Reduced means width {hidden}, learning rate {lr}, dropout {dropout} and {epochs} epochs. "
-        "The published model has width 2,048 and trains for up to 8,000 epochs. A data set named "
-        "ppi-rebuilt.npz is the same 24 graphs put together from public parts, not the published "
-        "archive; 714 of its nodes lack labels and are in no split."
+        "The published model has width 2,048 and trains for up to 8,000 epochs, so the project's "
+        "recorded runs leave it out. A data set named ppi-rebuilt.npz is the same 24 graphs put "
+        "together from public parts, not the published archive; 714 of its nodes lack labels and "
+        "are in no split."
     ).format(**REDUCED),
     claim=Claim("A reduced GCNII scores far above an MLP", graph_helps, MICRO_F1.name),
     cells=cells,

@@ -39,6 +39,6 @@ STUDY = Study(
     claim=Claim("GCNII gains from depth only with both of its ingredients", only_both_gain),
     cells=cells,
     datasets=PLANETOID,
-    minutes=15,
+    minutes=12,
     x_axis="layers",
 )
